@@ -1,0 +1,17 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+// Each of these turns files that are not TypeScript into a module that is.
+for (const file of readdirSync('scripts').filter((name) => name.startsWith('inline-'))) {
+  await (await import(`./${file}`)).default();
+}
+rmSync('dist', { recursive: true, force: true });
+try {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: ['ignore', 2, 2] });
+} catch {
+  process.exit(1);
+}
+chmodSync('dist/cli/main.js', 0o755);

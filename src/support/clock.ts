@@ -1,0 +1,24 @@
+/** The time as jobs see it. The testing kit and the simulator supply one that they control. */
+export interface Clock {
+  now(): number;
+  /** Calls `callback` once, after `ms`. Returns the function that cancels it. */
+  after(ms: number, callback: () => void): () => void;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(ms, callback) {
+    let timer: NodeJS.Timeout;
+    const wait = (left: number): void => {
+      timer =
+        left > LONGEST_TIMER_MS
+          ? setTimeout(wait, LONGEST_TIMER_MS, left - LONGEST_TIMER_MS)
+          : setTimeout(callback, left);
+    };
+    wait(Math.max(0, ms));
+    return () => clearTimeout(timer);
+  },
+};
