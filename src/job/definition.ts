@@ -1,0 +1,141 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Duration } from '../support/duration.ts';
+import type { JobLogger } from '../support/logger.ts';
+import { callback, checked, duration, finiteNumber, flag, options, rule } from '../support/options.ts';
+import { type EnqueueOptions, name, retry } from './enqueue-options.ts';
+
+/** What follows the job in a call to `enqueue`. The input may be left out only if the job needs none. */
+export type EnqueueArguments<Input> = undefined extends Input
+  ? [input?: Input, options?: EnqueueOptions]
+  : [input: Input, options?: EnqueueOptions];
+
+/** The second argument of a handler. */
+export interface JobContext {
+  readonly id: string;
+  readonly name: string;
+  readonly queue: string;
+  readonly priority: number;
+  readonly tenant: string | undefined;
+  /** Counts from 1. */
+  readonly attempt: number;
+  /** When the job last became due. */
+  readonly enqueuedAt: Date | undefined;
+  /** Aborts on a timeout, a cancel, a lost lease, or a stop that runs out of time. `reason.code` says which. */
+  readonly signal: AbortSignal;
+  readonly log: JobLogger;
+  /** The stored `args` array as JSON text, for integers that a JavaScript number would round. */
+  readonly rawArgs: string;
+  readonly meta: Readonly<Record<string, string>>;
+  /** Like `client.enqueue`. The new job inherits this one's tenant, and nothing else. */
+  readonly enqueue: <Input = unknown>(
+    job: JobDefinition<Input, unknown, unknown> | string,
+    ...rest: EnqueueArguments<NoInfer<Input>>
+  ) => Promise<string>;
+  /** Publishes a JSON value of up to 64 KiB, which `client.job(id).get()` shows while the job runs. */
+  readonly progress: (value: unknown) => Promise<void>;
+  /** When the handler returns, run the job again after `delay`, with no attempt used. */
+  readonly snooze: (delay: Duration) => undefined;
+}
+
+type Handler<Input, Result> = (input: Input, job: JobContext) => Result | PromiseLike<Result>;
+
+interface JobOptions {
+  /** Sidekiq's `class`. It is stored with each job, so renaming it orphans those that wait. */
+  name: string;
+  /** Default `'default'`. */
+  queue?: string;
+  /** Default 0. Any other value needs a dynamic queue. */
+  priority?: number;
+  /** Default 25. 0 goes straight to the dead set; `false` drops the job when it fails. */
+  retry?: number | boolean;
+  /** The wait after failed attempt number `attempt`, from 1. Default: Sidekiq's curve, with jitter. */
+  backoff?: (attempt: number, error: Error) => Duration;
+  /** Aborts `job.signal` and fails the attempt. A handler that ignores the signal keeps its slot. */
+  timeout?: Duration;
+  /** Keep the job and its result for this long after it completes, expires or is cancelled. */
+  keep?: Duration;
+  /** The input is the whole `args` array, as for a Ruby job with positional arguments. */
+  spread?: boolean;
+}
+
+/** The checked options of a definition. */
+export interface JobSpec {
+  readonly name: string;
+  readonly queue?: string;
+  readonly priority?: number;
+  readonly retry?: number | boolean;
+  readonly backoff?: (attempt: number, error: Error) => unknown;
+  readonly timeoutMs?: number;
+  readonly keepMs?: number;
+  readonly spread?: boolean;
+  readonly schema?: StandardSchemaV1;
+  readonly run?: Handler<unknown, unknown>;
+}
+
+/** A registered symbol, so that one copy of the library reads the definitions of another. */
+const SPEC = Symbol.for('fairturn.job');
+
+/** A job that can be enqueued. `Input` is what `enqueue` takes, and `Parsed` is what its schema makes of that. */
+export interface JobDefinition<Input = unknown, Parsed = Input, Result = unknown> {
+  readonly name: string;
+  readonly queue: string;
+  /** The same job with a handler, for `work`. */
+  handle<Returned>(run: Handler<Parsed, Returned>): RunnableJob<Input, Parsed, Returned>;
+  /** Carries the types. It has no value. */
+  readonly '~types'?: { input: Input; result: Result };
+}
+
+export interface RunnableJob<Input = unknown, Parsed = Input, Result = unknown>
+  extends JobDefinition<Input, Parsed, Result> {
+  run(input: Parsed, job: JobContext): Result | PromiseLike<Result>;
+}
+
+const jobOptions = options({
+  name,
+  queue: name.optional(),
+  input: rule<StandardSchemaV1>(
+    'a Standard Schema, such as one from zod, valibot or arktype',
+    (value) => typeof (value as StandardSchemaV1 | null)?.['~standard']?.validate === 'function',
+  ).optional(),
+  priority: finiteNumber.optional(),
+  retry: retry.optional(),
+  backoff: callback<JobSpec['backoff']>().optional(),
+  timeout: duration(1).optional(),
+  keep: duration().optional(),
+  spread: flag.optional(),
+  run: callback<JobSpec['run']>().optional(),
+});
+
+function fromSpec(spec: JobSpec): JobDefinition {
+  const definition = {
+    [SPEC]: spec,
+    name: spec.name,
+    queue: spec.queue ?? 'default',
+    ...(spec.run && { run: spec.run }),
+    handle: (run: unknown) => fromSpec({ ...spec, run: checked(callback<JobSpec['run']>(), run, 'handle') }),
+  };
+  return Object.freeze(definition) as object as JobDefinition;
+}
+
+/** Describes a kind of job. Leave out `run` where the job is only enqueued, and add it later with `handle`. */
+export function defineJob<Input, Parsed, Result>(
+  definition: JobOptions & { input: StandardSchemaV1<Input, Parsed>; run: Handler<Parsed, Result> },
+): RunnableJob<Input, Parsed, Result>;
+export function defineJob<Input, Parsed>(
+  definition: JobOptions & { input: StandardSchemaV1<Input, Parsed>; run?: undefined },
+): JobDefinition<Input, Parsed>;
+export function defineJob<Input = unknown, Result = unknown>(
+  definition: JobOptions & { input?: undefined; run: Handler<Input, Result> },
+): RunnableJob<Input, Input, Result>;
+export function defineJob<Input = unknown, Result = unknown>(
+  definition: JobOptions & { input?: undefined; run?: undefined },
+): JobDefinition<Input, Input, Result>;
+export function defineJob(definition: unknown): JobDefinition {
+  const { input, timeout, keep, ...rest } = checked(jobOptions, definition, 'defineJob');
+  return fromSpec({ ...rest, schema: input, timeoutMs: timeout, keepMs: keep || undefined });
+}
+
+/** The options of `value`, if it is a definition. */
+export function specOf(value: unknown): JobSpec | undefined {
+  return (value as { [SPEC]?: JobSpec } | null | undefined)?.[SPEC];
+}

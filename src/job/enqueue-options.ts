@@ -1,0 +1,69 @@
+import type { Duration } from '../support/duration.ts';
+import { duration, finiteNumber, flag, options, rule, text } from '../support/options.ts';
+import { TENANT_WEIGHT } from './payload.ts';
+
+export interface EnqueueOptions {
+  /** Default: the definition's queue, else `'default'`. */
+  queue?: string;
+  /** Higher runs first; ties go oldest first. Default 0. Any other value needs a dynamic queue. */
+  priority?: number;
+  /** Run no sooner than this long from now. */
+  delay?: Duration;
+  /** Run no sooner than this. A time in the past means now. */
+  at?: Date;
+  /** How many retries. 0 goes straight to the dead set; `false` drops the job when it fails. */
+  retry?: number | boolean;
+  /** Whose job this is, in up to 256 characters. In a dynamic queue, tenants take turns at equal priority. */
+  tenant?: string;
+  /** The tenant's turns for each turn of a tenant of weight 1. Default 1. */
+  tenantWeight?: number;
+  /** While a job of this name and tenant holds the key, nothing is stored and that job's id is returned. */
+  unique?: string;
+  /** When the key is given up. Default `'ended'`. */
+  uniqueUntil?: 'started' | 'ended';
+  /** Drop the job rather than start it later than this after it first became due. */
+  expiresIn?: Duration;
+  /** The input is the whole `args` array, as for a Ruby job with positional arguments. */
+  spread?: boolean;
+  /** Text that travels with the job, for middleware. The handler reads it as `job.meta`. */
+  meta?: Readonly<Record<string, string>>;
+}
+
+export const name = rule<string>(
+  'a name of 1 to 256 characters, with no control characters',
+  (value) => typeof value === 'string' && /^[^\p{Cc}\p{Cs}]{1,256}$/u.test(value),
+);
+
+export const retry = rule<number | boolean>(
+  'a whole number of retries, or false',
+  (value) => typeof value === 'boolean' || (Number.isSafeInteger(value) && (value as number) >= 0),
+);
+
+export const tenant = text(256, 0);
+
+export const enqueueOptions = options({
+  queue: name.optional(),
+  priority: finiteNumber.optional(),
+  delay: duration().optional(),
+  at: rule<Date>('a valid Date', (value) => Number.isFinite((value as Date | null)?.getTime?.())).optional(),
+  retry: retry.optional(),
+  tenant: tenant.optional(),
+  tenantWeight: rule<number>(
+    `a number from ${TENANT_WEIGHT.least} to ${TENANT_WEIGHT.most}`,
+    (value) => typeof value === 'number' && value >= TENANT_WEIGHT.least && value <= TENANT_WEIGHT.most,
+  ).optional(),
+  unique: text(1024).optional(),
+  uniqueUntil: rule<'started' | 'ended'>(
+    "'started' or 'ended'",
+    (value) => value === 'started' || value === 'ended',
+  ).optional(),
+  expiresIn: duration(1).optional(),
+  spread: flag.optional(),
+  meta: rule<Readonly<Record<string, string>>>(
+    'an object of strings',
+    (value) =>
+      typeof value === 'object' &&
+      value !== null &&
+      Object.values(value).every((item) => typeof item === 'string'),
+  ).optional(),
+});

@@ -1,0 +1,87 @@
+// The life of a failing job, in Sidekiq's terms. Each failure is written into the payload, and the job
+// waits in the retry set for longer each time. When its retries are used up it rests in the dead set.
+import { deflateSync, inflateSync } from 'node:zlib';
+import { hasCode } from '../support/errors.ts';
+import { buried, type Destination, putOff, removed } from './destination.ts';
+import { edited, type Job, numberField, textField, timeField, timeText } from './payload.ts';
+
+const DEFAULT_RETRIES = 25;
+const LONGEST_MESSAGE = 10_000;
+const DEFAULT_STACK_LINES = 20;
+
+export interface Failure {
+  readonly error: Error;
+  readonly nowMs: number;
+  /** What applies where the payload only says `retry: true`. */
+  readonly retry: number | boolean | undefined;
+  readonly delayMs: (attempt: number) => number;
+  /** The handler never ran, because this worker doesn't know the job or can't accept its input. */
+  readonly mismatch?: boolean;
+}
+
+/** Sidekiq's curve: about 20 days over 25 retries. */
+export function defaultBackoffMs(attempt: number, random: number): number {
+  return ((attempt - 1) ** 4 + 15 + random * 10 * attempt) * 1000;
+}
+
+function stackText(job: Job, error: Error): string | undefined {
+  // Ruby jobs keep a stack only on request. Ours keep a short one, since an error without it is hard to mend.
+  const { backtrace = DEFAULT_STACK_LINES } = job.fields;
+  const lines = backtrace === true ? Infinity : (numberField(backtrace) ?? 0);
+  if (lines < 1 || typeof error.stack !== 'string') return undefined;
+  const frames = error.stack.split('\n').filter((line) => /^\s+at /.test(line));
+  const json = JSON.stringify(frames.slice(0, lines).map((line) => line.trim().toWellFormed()));
+  return `"${deflateSync(json).toString('base64')}"`;
+}
+
+export function storedStack(job: Job): string | undefined {
+  const packed = textField(job.fields.error_backtrace);
+  if (packed === undefined) return undefined;
+  try {
+    const json = inflateSync(Buffer.from(packed, 'base64'), { maxOutputLength: 1 << 20 }).toString();
+    return (JSON.parse(json) as string[]).join('\n');
+  } catch {
+    return undefined;
+  }
+}
+
+export function withFailure(job: Job, error: Error, nowMs: number): Job {
+  const isFirst = job.fields.failed_at === undefined;
+  const retryQueue = textField(job.fields.retry_queue);
+  return edited(job, {
+    ...(retryQueue && { queue: JSON.stringify(retryQueue) }),
+    error_message: JSON.stringify(error.message.slice(0, LONGEST_MESSAGE).toWellFormed()),
+    error_class: JSON.stringify(error.name.slice(0, 256).toWellFormed()),
+    error_backtrace: stackText(job, error),
+    [isFirst ? 'failed_at' : 'retried_at']: timeText(nowMs),
+    retry_count: String(job.failures),
+    fairturn_crashes: undefined,
+  });
+}
+
+function retriesOf(job: Job, defined: Failure['retry']): number | false {
+  const own = job.fields.retry === false ? false : numberField(job.fields.retry);
+  const retry = own ?? defined ?? true;
+  return retry === true ? DEFAULT_RETRIES : retry;
+}
+
+function isExhausted(failed: Job, retries: number, nowMs: number): boolean {
+  // As in Sidekiq 8.1, a time limit replaces the count.
+  const seconds = numberField(failed.fields.retry_for);
+  if (seconds === undefined) return failed.failures > retries;
+  return nowMs > (timeField(failed.fields.failed_at) ?? 0) + seconds * 1000;
+}
+
+export function afterFailure(job: Job, failure: Failure): Destination {
+  const { error, nowMs, mismatch } = failure;
+  const failed = withFailure(job, error, nowMs);
+  if (hasCode(error, 'PERMANENT')) return buried(failed, nowMs);
+
+  // A mismatch is most likely a deploy under way, so the job's own wish to be dropped doesn't apply.
+  const wanted = retriesOf(job, failure.retry);
+  const retries = mismatch ? wanted || DEFAULT_RETRIES : wanted;
+  if (retries === false) return removed(job);
+  if (!isExhausted(failed, retries, nowMs))
+    return putOff(failed, 'retrying', failure.delayMs(failed.failures), nowMs);
+  return job.fields.dead === false && !mismatch ? removed(job) : buried(failed, nowMs);
+}

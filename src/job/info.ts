@@ -1,0 +1,93 @@
+import { storedStack } from './failure.ts';
+import { storedInput } from './input.ts';
+import { isJunk, type Job, type Junk, textField } from './payload.ts';
+
+export const JOB_STATES = [
+  'waiting',
+  'scheduled',
+  'running',
+  'retrying',
+  'dead',
+  'completed',
+  'cancelled',
+  'expired',
+] as const;
+
+/** The list may grow. The last three are seen only for jobs that asked to be kept. */
+export type JobState = (typeof JOB_STATES)[number];
+
+export interface JobInfo {
+  id: string;
+  name: string;
+  queue: string;
+  state: JobState;
+  priority: number;
+  tenant?: string;
+  input: unknown;
+  /** How many attempts have begun. */
+  attempt: number;
+  /** When the job last became due. */
+  enqueuedAt?: Date;
+  /** When a scheduled or retrying job becomes due. */
+  dueAt?: Date;
+  startedAt?: Date;
+  diedAt?: Date;
+  /** The latest failure. */
+  error?: { name: string; message: string; stack?: string };
+  progress?: unknown;
+  result?: unknown;
+}
+
+/** What a store knows of a job besides its payload. */
+export interface Whereabouts {
+  readonly state: JobState;
+  /** When it is due, started or died, according to its state. */
+  readonly atMs?: number;
+  /** JSON text. */
+  readonly progress?: string;
+  /** JSON text. */
+  readonly result?: string;
+}
+
+const TIME_NAMES: Partial<Record<JobState, keyof JobInfo>> = {
+  scheduled: 'dueAt',
+  retrying: 'dueAt',
+  running: 'startedAt',
+  dead: 'diedAt',
+};
+
+export const UNREADABLE_NAME = '(unreadable)';
+
+function errorOf(job: Job): JobInfo['error'] {
+  const name = textField(job.fields.error_class);
+  if (name === undefined) return undefined;
+  const stack = storedStack(job);
+  return { name, message: textField(job.fields.error_message) ?? '', ...(stack && { stack }) };
+}
+
+export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Whereabouts): JobInfo {
+  const timeName = TIME_NAMES[state];
+  const time = timeName && atMs !== undefined ? { [timeName]: new Date(atMs) } : {};
+  if (isJunk(job)) {
+    const error = { name: 'UnreadableJob', message: `This entry is not a job: ${job.problem}.` };
+    const { id, queue = '', text } = job;
+    return { id, name: UNREADABLE_NAME, queue, state, priority: 0, input: text, attempt: 0, error, ...time };
+  }
+
+  const error = errorOf(job);
+  return {
+    id: job.id,
+    name: job.name,
+    queue: job.queue,
+    state,
+    priority: job.priority,
+    ...(job.tenant !== undefined && { tenant: job.tenant }),
+    input: storedInput(job),
+    attempt: job.failures + (state === 'running' || state === 'completed' ? 1 : 0),
+    ...(job.enqueuedAtMs !== undefined && { enqueuedAt: new Date(job.enqueuedAtMs) }),
+    ...time,
+    ...(error && { error }),
+    ...(progress !== undefined && { progress: JSON.parse(progress) }),
+    ...(result !== undefined && { result: JSON.parse(result) }),
+  };
+}

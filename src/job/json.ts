@@ -1,0 +1,97 @@
+import { type ErrorCode, FairturnError } from '../support/errors.ts';
+
+/** Ruby refuses deeper JSON. The payload and its `args` array are two of these levels. */
+export const DEEPEST_JOB = 100;
+export const DEFAULT_MAX_JOB_BYTES = 16 * 1024 * 1024;
+
+export interface JsonLimits {
+  readonly bytes: number;
+  readonly depth: number;
+}
+
+function isPlain(value: object): boolean {
+  // Not a comparison with Object.prototype, which differs between realms, as under Jest.
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function kindOf(value: unknown): string {
+  if (value === undefined || typeof value === 'number') return String(value);
+  if (typeof value === 'bigint') return 'a BigInt';
+  return typeof value === 'object' ? `an instance of ${value?.constructor?.name}` : `a ${typeof value}`;
+}
+
+export function tooLarge(label: string, limitBytes: number): FairturnError {
+  return new FairturnError(
+    'JOB_TOO_LARGE',
+    `${label} is over the limit of ${limitBytes.toLocaleString('en-US')} bytes. ` +
+      'Store the data elsewhere and pass a reference to it, or raise maxJobBytes.',
+  );
+}
+
+/** Walks a value and stops at the first fault, so that an oversized one is refused before any copy is made. */
+class JsonCheck {
+  readonly #label: string;
+  readonly #limits: JsonLimits;
+  readonly #ancestors: object[] = [];
+  readonly #path: (string | number)[] = [];
+  #leastBytes = 0;
+
+  constructor(label: string, limits: JsonLimits) {
+    this.#label = label;
+    this.#limits = limits;
+  }
+
+  visit(value: unknown): void {
+    this.#leastBytes += typeof value === 'string' ? value.length + 2 : 2;
+    if (this.#leastBytes > this.#limits.bytes) throw tooLarge(this.#label, this.#limits.bytes);
+    if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value))
+      return;
+    if (typeof value !== 'object' || !(Array.isArray(value) || isPlain(value))) {
+      throw this.#fault(
+        `is ${kindOf(value)}, which JSON would change. Convert it to a string, number or plain object.`,
+      );
+    }
+    if (this.#ancestors.includes(value)) throw this.#fault('refers back to itself. Remove the cycle.');
+    if (this.#ancestors.length >= this.#limits.depth) {
+      this.#path.length = 0;
+      throw this.#fault(`nests more than ${this.#limits.depth} levels deep. Flatten it.`, 'JOB_TOO_LARGE');
+    }
+
+    this.#ancestors.push(value);
+    if (Array.isArray(value)) {
+      for (let index = 0; index < value.length; index++) this.#enter(index, value[index]);
+    } else {
+      for (const key of Object.keys(value)) {
+        const member = (value as Record<string, unknown>)[key];
+        if (member === undefined) continue;
+        this.#leastBytes += key.length;
+        this.#enter(key, member);
+      }
+    }
+    this.#ancestors.pop();
+  }
+
+  #enter(key: string | number, value: unknown): void {
+    this.#path.push(key);
+    this.visit(value);
+    this.#path.pop();
+  }
+
+  #fault(problem: string, code: ErrorCode = 'INVALID_INPUT'): FairturnError {
+    const path = this.#path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+    return new FairturnError(code, `${this.#label}${path} ${problem}`);
+  }
+}
+
+/** JSON text that parses back to `value`. What JSON would change is refused, with its path after `label`. */
+export function exactJson(value: unknown, label: string, limits: JsonLimits): string {
+  new JsonCheck(label, limits).visit(value);
+  const json = JSON.stringify(value);
+  if (exceedsBytes(json, limits.bytes)) throw tooLarge(label, limits.bytes);
+  return json;
+}
+
+export function exceedsBytes(text: string, limit: number): boolean {
+  return text.length * 3 > limit && Buffer.byteLength(text) > limit;
+}

@@ -1,0 +1,82 @@
+import { FairturnError } from '../support/errors.ts';
+import { checked, invalidOption } from '../support/options.ts';
+import type { JobSpec } from './definition.ts';
+import { enqueueOptions } from './enqueue-options.ts';
+import { newJobId } from './id.ts';
+import { DEEPEST_JOB, exactJson, exceedsBytes, tooLarge } from './json.ts';
+import { type StoredJob, timeText, uniqueness } from './payload.ts';
+import { withTraceContext } from './tracing.ts';
+
+export interface NewJob extends StoredJob {
+  /** Set for a job that is to wait in the schedule. */
+  readonly dueAtMs: number | undefined;
+  /** What its queue must offer for its options to mean anything. A store refuses the job otherwise. */
+  readonly needs: 'ranks' | 'turns' | undefined;
+}
+
+export interface NewJobRequest {
+  readonly spec: JobSpec;
+  readonly input: unknown;
+  readonly options: unknown;
+  /** Names the call in error messages. */
+  readonly where: string;
+}
+
+function argsText({ input, where }: NewJobRequest, spread: boolean, bytes: number): string {
+  if (input === undefined) return '[]';
+  const label = `${where}: input`;
+  if (!spread) return `[${exactJson(input, label, { bytes, depth: DEEPEST_JOB - 2 })}]`;
+  if (Array.isArray(input)) return exactJson(input, label, { bytes, depth: DEEPEST_JOB - 1 });
+  throw new FairturnError('INVALID_INPUT', `${label} must be an array of arguments, because spread is set.`);
+}
+
+/** Checks a request and writes its payload. The input's schema is the caller's concern, as it may be asynchronous. */
+export function newJob(request: NewJobRequest, nowMs: number, maxBytes: number): NewJob {
+  const { spec, where } = request;
+  const given = checked(enqueueOptions, request.options ?? {}, where);
+  const { tenant, tenantWeight, unique, uniqueUntil, expiresIn } = given;
+  if (given.delay !== undefined && given.at) throw invalidOption(where, 'give either delay or at, not both.');
+  if (tenantWeight !== undefined && tenant === undefined)
+    throw invalidOption(where, 'tenantWeight needs a tenant.');
+  if (uniqueUntil && unique === undefined) throw invalidOption(where, 'uniqueUntil needs a key in unique.');
+
+  const id = newJobId();
+  const queue = given.queue ?? spec.queue ?? 'default';
+  const priority = (given.priority ?? spec.priority ?? 0) + 0;
+  const spread = given.spread ?? spec.spread ?? false;
+  const dueAtMs = Math.max(nowMs, given.at?.getTime() ?? nowMs + (given.delay ?? 0));
+  const isDue = dueAtMs === nowMs;
+  const now = timeText(nowMs);
+  const meta = withTraceContext(given.meta);
+
+  // `retry` is always written: a Ruby worker drops a job of an unknown class that has none.
+  let payload =
+    `{"jid":"${id}","class":${JSON.stringify(spec.name)},"queue":${JSON.stringify(queue)},` +
+    `"args":${argsText(request, spread, maxBytes)},"retry":${given.retry ?? spec.retry ?? true},"created_at":${now}`;
+  if (isDue) payload += `,"enqueued_at":${now}`;
+  if (priority !== 0) payload += `,"priority":${priority}`;
+  if (tenant !== undefined) payload += `,"tenant":${JSON.stringify(tenant)}`;
+  if (tenantWeight !== undefined) payload += `,"tenant_weight":${tenantWeight}`;
+  if (spread) payload += ',"fairturn_spread":true';
+  if (unique !== undefined) payload += `,"fairturn_unique":${JSON.stringify(unique)}`;
+  if (uniqueUntil === 'started') payload += ',"fairturn_unique_until":"started"';
+  if (expiresIn !== undefined) payload += `,"fairturn_expires_at":${timeText(dueAtMs + expiresIn)}`;
+  if (spec.keepMs !== undefined) payload += `,"fairturn_keep_ms":${spec.keepMs}`;
+  if (meta) payload += `,"fairturn_meta":${JSON.stringify(meta)}`;
+  payload += '}';
+  if (exceedsBytes(payload, maxBytes)) throw tooLarge(`${where}: the job`, maxBytes);
+
+  return {
+    id,
+    name: spec.name,
+    queue,
+    priority,
+    tenant,
+    tenantWeight: tenantWeight ?? 1,
+    enqueuedAtMs: isDue ? nowMs : undefined,
+    unique: unique === undefined ? undefined : uniqueness(unique, spec.name, tenant, uniqueUntil),
+    payload,
+    dueAtMs: isDue ? undefined : dueAtMs,
+    needs: tenantWeight !== undefined ? 'turns' : priority !== 0 ? 'ranks' : undefined,
+  };
+}

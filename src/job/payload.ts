@@ -1,0 +1,136 @@
+// A job is stored as a Sidekiq payload on every store. docs/storage.md lists the fields.
+import { isUtf8 } from 'node:buffer';
+import { idFromContent } from './id.ts';
+import { type Edits, editPayload, fieldText } from './payload-editor.ts';
+
+export interface Uniqueness {
+  /** Already scoped to the job's name and tenant. */
+  readonly key: string;
+  readonly until: 'started' | 'ended';
+}
+
+/** A payload, with the facts that a store needs in order to place it. */
+export interface StoredJob {
+  readonly id: string;
+  readonly name: string;
+  readonly queue: string;
+  readonly priority: number;
+  readonly tenant: string | undefined;
+  readonly tenantWeight: number;
+  /** When the job last became due. Absent while it is scheduled. */
+  readonly enqueuedAtMs: number | undefined;
+  readonly unique: Uniqueness | undefined;
+  readonly payload: string;
+}
+
+/** A payload that has been read back. */
+export interface Job extends StoredJob {
+  readonly args: readonly unknown[];
+  /** How many attempts have failed. */
+  readonly failures: number;
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** An entry that is not a job. */
+export interface Junk {
+  readonly id: string;
+  readonly queue: string | undefined;
+  readonly text: string;
+  readonly problem: string;
+}
+
+export const TENANT_WEIGHT = { least: 0.001, most: 1_000_000 } as const;
+
+const DECIMAL = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?\s*$/i;
+
+/** Ruby doesn't validate job options, so "7" counts as 7. */
+export function numberField(value: unknown): number | undefined {
+  const number = typeof value === 'string' && DECIMAL.test(value) ? Number(value) : value;
+  return typeof number === 'number' && Number.isFinite(number) ? number + 0 : undefined;
+}
+
+export function textField(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' ? value.toWellFormed() : undefined;
+}
+
+/** Sidekiq 6 and 7 write seconds and 8 writes milliseconds. 1e11 is the year 5138 in one and 1973 in the other. */
+export function timeField(value: unknown): number | undefined {
+  if (typeof value !== 'number' || !(value > 0 && value < 1e15)) return undefined;
+  return Math.round(value < 1e11 ? value * 1000 : value);
+}
+
+/** Seconds with a decimal point: the one form that every Sidekiq reads correctly. */
+export function timeText(ms: number): string {
+  return (ms / 1000).toFixed(3);
+}
+
+export function uniqueness(
+  key: string,
+  name: string,
+  tenant: string | undefined,
+  until: unknown,
+): Uniqueness {
+  return { key: JSON.stringify([name, tenant ?? null, key]), until: until === 'started' ? until : 'ended' };
+}
+
+function tenantOf(value: unknown, payload: string): string | undefined {
+  if (typeof value === 'number') return fieldText(payload, 'tenant');
+  return typeof value === 'string' ? value.toWellFormed() : undefined;
+}
+
+function tenantWeightOf(value: unknown): number {
+  const weight = numberField(value) ?? 1;
+  return weight >= TENANT_WEIGHT.least && weight <= TENANT_WEIGHT.most ? weight : 1;
+}
+
+/** `queue` is where the entry was found, which overrules what the payload says. */
+export function readJob(stored: string | Buffer, queue?: string): Job | Junk {
+  const payload = stored.toString();
+  const junk = (problem: string): Junk => ({ id: idFromContent(stored), queue, text: payload, problem });
+  if (typeof stored !== 'string' && payload.includes('\uFFFD') && !isUtf8(stored))
+    return junk('it is not UTF-8');
+
+  let fields: Record<string, unknown> | null;
+  try {
+    fields = JSON.parse(payload);
+  } catch {
+    return junk('it is not JSON');
+  }
+  if (typeof fields !== 'object' || fields === null || Array.isArray(fields))
+    return junk('it is not a JSON object');
+  const className = textField(fields.class);
+  if (className === undefined) return junk('its "class" is not a name');
+  if (!Array.isArray(fields.args)) return junk('its "args" is not an array');
+
+  const name = textField(fields.wrapped) ?? className;
+  const tenant = tenantOf(fields.tenant, payload);
+  const uniqueKey = textField(fields.fairturn_unique);
+  return {
+    id: textField(fields.jid) ?? idFromContent(stored),
+    name,
+    queue: queue ?? textField(fields.queue) ?? 'default',
+    priority: numberField(fields.priority) ?? 0,
+    tenant,
+    tenantWeight: tenant === undefined ? 1 : tenantWeightOf(fields.tenant_weight),
+    enqueuedAtMs: timeField(fields.enqueued_at),
+    unique:
+      uniqueKey === undefined ? undefined : uniqueness(uniqueKey, name, tenant, fields.fairturn_unique_until),
+    payload,
+    args: fields.args,
+    failures: Math.max(0, Math.floor(numberField(fields.retry_count) ?? -1) + 1),
+    fields,
+  };
+}
+
+export function isJunk(entry: Job | Junk): entry is Junk {
+  return 'problem' in entry;
+}
+
+/** The job with some fields changed. An id or queue that was only implied is written down. */
+export function edited(job: Job, edits: Edits): Job {
+  const implied = {
+    ...(job.fields.jid === job.id ? {} : { jid: JSON.stringify(job.id) }),
+    ...(job.fields.queue === job.queue ? {} : { queue: JSON.stringify(job.queue) }),
+  };
+  return readJob(editPayload(job.payload, { ...implied, ...edits })) as Job;
+}
