@@ -1,0 +1,18 @@
+// Inside a dynamic queue, jobs sort by score, then turn, then arrival. The turn is what lets tenants
+// alternate within one sorted order: each job is numbered one step past the later of its tenant's last
+// turn and the turn being served, among the jobs of its score. store/redis/lua/turns.lua is the twin.
+
+/** A step at weight 1. Every weight up to 16 divides it, so their turns tie exactly when they should. */
+export const TURN = 720_720;
+
+export function nextTurn(tenantsLast: number, served: number, tenantWeight: number): number {
+  return Math.max(tenantsLast, served) + TURN / tenantWeight;
+}
+
+/**
+ * Age counts against a fixed epoch, not against now. All waiting jobs age alike, so their order never
+ * changes and no score is ever rewritten.
+ */
+export function agedScore(priority: number, perMinute: number, dueAtMs: number, epochMs: number): number {
+  return priority - (perMinute * (dueAtMs - epochMs)) / 60_000;
+}
