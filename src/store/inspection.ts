@@ -1,0 +1,102 @@
+// The side of the seam that handles, listings and the dashboard use. A worker never imports it.
+import type { JobState } from '../job/info.ts';
+import type { Activity } from '../scheduling/pace.ts';
+import type { Duration } from '../support/duration.ts';
+import type { Entry, Mover, RemoteCommand } from './session.ts';
+
+export interface StoredSettings {
+  readonly dynamic: boolean;
+  readonly concurrency?: number;
+  readonly tenantConcurrency?: number;
+  readonly rate?: { readonly max: number; readonly per: Duration; readonly perMs: number };
+  readonly agingPerMinute?: number;
+}
+
+/** `null` removes a setting, and one that is absent stays as it is. */
+export type SettingsChange = { readonly [Name in keyof StoredSettings]?: StoredSettings[Name] | null };
+
+export interface QueueState {
+  readonly name: string;
+  readonly settings: StoredSettings;
+  readonly paused: boolean;
+  readonly waiting: number;
+  readonly running: number;
+  /** The payload of the job that is next. */
+  readonly head?: string | Buffer;
+  /** Set while the rate limit has no room. */
+  readonly rateFreeInMs?: number;
+}
+
+export interface Queues {
+  names(): Promise<readonly string[]>;
+  states(names: readonly string[]): Promise<readonly QueueState[]>;
+  /** Resolves once the waiting jobs stand in the order that the new settings give. */
+  configure(name: string, change: SettingsChange): Promise<void>;
+  readonly setPaused?: (name: string, paused: boolean) => Promise<void>;
+  /** For a store with no `records` to remove the jobs through. Says about how many there were. */
+  readonly purge?: (name: string) => Promise<number>;
+  /** The last five minutes, oldest first. */
+  readonly activity?: (name: string) => Promise<readonly Activity[]>;
+}
+
+export interface ListedEntry extends Entry {
+  /** Starts a listing at this entry. */
+  readonly cursor: string;
+}
+
+export interface Position {
+  readonly ahead: number;
+  /** The store stopped counting. */
+  readonly aheadIsMinimum: boolean;
+  /** Its tenant's cap holds it back. `ahead` then counts that tenant's jobs alone. */
+  readonly capped: boolean;
+}
+
+export type ListedState = Exclude<JobState, 'waiting'>;
+
+export interface Totals {
+  readonly scheduled: number;
+  readonly retrying: number;
+  readonly dead: number;
+}
+
+export interface Records extends Mover {
+  /** With `quick`, a store that would have to scan for the job looks only where it needn't. */
+  find(id: string, options?: { readonly quick?: boolean }): Promise<Entry | undefined>;
+  /** In run order. */
+  waiting(queue: string, offset: number, limit: number): Promise<readonly Entry[]>;
+  /** Soonest first for jobs that will be due, and latest first for those that ended. Read a page at a time. */
+  list(state: ListedState, cursor?: string): AsyncIterable<ListedEntry>;
+  totals(): Promise<Totals>;
+  /** Where a waiting job stands, or `undefined` if it has moved. */
+  position(entry: Entry): Promise<Position | undefined>;
+  /** Flags a running job for its worker to abort. False if it has ended, or is flagged already. */
+  requestCancel(entry: Entry): Promise<boolean>;
+}
+
+export interface WorkerInfo {
+  id: string;
+  /** `sidekiq` is a Ruby process on the same Redis. */
+  kind: 'fairturn' | 'sidekiq';
+  /** False for a Ruby process without the add-on. */
+  servesDynamicQueues: boolean;
+  hostname: string;
+  pid: number;
+  tag: string;
+  startedAt: Date;
+  /** Its latest heartbeat, as of which `quiet` and `running` are given. */
+  seenAt: Date;
+  quiet: boolean;
+  concurrency: number;
+  strategy?: string;
+  queues: { name: string; weight: number; tier?: number; reservedSlots?: number; maxSlots?: number }[];
+  /** An `overdue` handler has outlived its timeout or a cancel, and still holds its slot. */
+  running: { id: string; name: string; queue: string; startedAt: Date; overdue: boolean }[];
+}
+
+export interface Roster {
+  /** The workers that are alive. */
+  list(): Promise<readonly WorkerInfo[]>;
+  /** The worker obeys at its next heartbeat. */
+  command(workerId: string, command: RemoteCommand): Promise<void>;
+}

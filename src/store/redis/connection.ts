@@ -1,0 +1,120 @@
+import { Redis, type RedisOptions } from 'ioredis';
+import { formatDuration } from '../../support/duration.ts';
+import { FairturnError, StoreError } from '../../support/errors.ts';
+import { deferred } from '../../support/waiting.ts';
+import { explained } from './failures.ts';
+import type { Target } from './target.ts';
+
+/** Left to itself, ioredis sends a call again after a lost reply, and queues calls for ever while it is down. */
+const NO_RECOVERY: RedisOptions = {
+  lazyConnect: true,
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  autoResubscribe: false,
+  maxRetriesPerRequest: 0,
+  retryStrategy: null,
+  sentinelRetryStrategy: () => null,
+  reconnectOnError: null,
+  disconnectTimeout: 0,
+  commandTimeout: undefined,
+  keyPrefix: undefined,
+  protocol: 2,
+};
+
+export interface ConnectionHooks {
+  /** Runs on each new socket, before any call. */
+  readonly opened: (redis: Redis) => Promise<void>;
+  readonly lost?: () => void;
+}
+
+interface Link {
+  readonly redis: Redis;
+  readonly ready: Promise<unknown>;
+  isReady: boolean;
+  /** Rejects each call in flight. */
+  readonly calls: Set<(error: unknown) => void>;
+}
+
+/** One socket at a time, opened on demand. Every call has a deadline, and a socket that misses one is replaced. */
+export class Connection {
+  readonly #target: Target;
+  readonly #hooks: ConnectionHooks;
+  #link: Link | undefined;
+  #closed = false;
+
+  constructor(target: Target, hooks: ConnectionHooks) {
+    this.#target = target;
+    this.#hooks = hooks;
+  }
+
+  /** Tries once. */
+  use<T>(call: (redis: Redis) => Promise<T>, timeoutMs: number): Promise<T> {
+    if (this.#closed) return Promise.reject(new FairturnError('CLIENT_CLOSED', 'The connection was closed.'));
+    const link = (this.#link ??= this.#open());
+    const { promise, resolve, reject } = deferred<T>();
+    let wasSent = false;
+
+    const finish = (): boolean => {
+      clearTimeout(timer);
+      return link.calls.delete(fail);
+    };
+    const fail = (cause: unknown): void => {
+      if (!finish()) return;
+      const error = explained(cause, this.#target.url, wasSent);
+      if (error instanceof StoreError && error.code === 'STORE_UNAVAILABLE')
+        this.#drop(link, new Error(describeLoss(cause)));
+      reject(error);
+    };
+    const send = (): void => {
+      if (!link.calls.has(fail)) return;
+      wasSent = true;
+      call(link.redis).then((value) => finish() && resolve(value), fail);
+    };
+    // After a blocked event loop the reply may be waiting to be read, and I/O comes before immediates.
+    const timer = setTimeout(
+      () => setImmediate(fail, new Error(`no answer in ${formatDuration(timeoutMs)}`)),
+      timeoutMs,
+    );
+
+    link.calls.add(fail);
+    if (link.isReady) send();
+    else link.ready.then(send, fail);
+    return promise;
+  }
+
+  close(): void {
+    this.#closed = true;
+    if (this.#link) this.#drop(this.#link, new Error('the connection was closed'));
+  }
+
+  #open(): Link {
+    const redis = new Redis({ ...this.#target.options, ...NO_RECOVERY });
+    const open = async (): Promise<void> => {
+      await redis.connect();
+      // Only calls in flight, through their timers, keep the process alive.
+      redis.stream.unref();
+      await this.#hooks.opened(redis);
+      link.isReady = true;
+    };
+    // An error while connecting, such as a database that doesn't exist, would otherwise leave the socket usable.
+    redis.on('error', (error) => this.#drop(link, error));
+    redis.on('end', () => this.#drop(link, new Error('the connection was lost')));
+    const link: Link = { redis, ready: open(), isReady: false, calls: new Set() };
+    link.ready.catch((error: unknown) => this.#drop(link, error));
+    return link;
+  }
+
+  #drop(link: Link, cause: unknown): void {
+    if (this.#link !== link) return;
+    this.#link = undefined;
+    link.redis.disconnect();
+    link.redis.stream?.destroy();
+    for (const fail of link.calls) fail(cause);
+    this.#hooks.lost?.();
+  }
+}
+
+/** The other calls on a socket share its loss, but not the server's verdict on one of them. */
+function describeLoss(cause: unknown): string {
+  return cause instanceof Error ? cause.message : 'the connection was lost';
+}

@@ -1,0 +1,141 @@
+// A worker shows itself in the keys that a Sidekiq process uses, so that each side's tools see the other's workers.
+import { isJunk, readJob, timeText } from '../../job/payload.ts';
+import type { Roster, WorkerInfo } from '../inspection.ts';
+import { ACTIVITY, type Beat, type RemoteCommand, type SlotReport, type WorkerIdentity } from '../session.ts';
+import type { Server } from './server.ts';
+
+/** Marks a process that reads sorted sets: one of ours, or Ruby with the add-on. */
+const LABEL = 'fairturn';
+const SIGNALS: Record<RemoteCommand, string> = { quiet: 'TSTP', stop: 'TERM' };
+/** The Busy page needs no more of a job than this, and every heartbeat writes it again. */
+const LONGEST_SHOWN_PAYLOAD = 4096;
+
+export function commandOf(signal: string): RemoteCommand | undefined {
+  return (Object.keys(SIGNALS) as RemoteCommand[]).find((command) => SIGNALS[command] === signal);
+}
+
+function workOf({ lease, id, name, startedAtMs, overdue }: SlotReport): string {
+  const { queue } = lease;
+  const size = lease.payload.length;
+  const payload =
+    size <= LONGEST_SHOWN_PAYLOAD
+      ? lease.payload.toString()
+      : JSON.stringify({ jid: id, class: name, queue, args: [`(${size} bytes)`] });
+  return JSON.stringify({
+    queue,
+    payload,
+    run_at: Math.floor(startedAtMs / 1000),
+    fairturn: { startedAtMs, overdue },
+  });
+}
+
+export function beatRequest(worker: WorkerIdentity, { nowMs, quiet, slots, activity }: Beat): object {
+  const { id, hostname, pid, tag, concurrency, strategy, queues, leaseMs } = worker;
+  const info = {
+    hostname,
+    pid,
+    tag,
+    concurrency,
+    identity: id,
+    labels: [LABEL],
+    started_at: worker.startedAtMs / 1000,
+    queues: queues.map(({ name }) => name),
+    fairturn: { strategy, queues },
+  };
+  const fields = {
+    info: JSON.stringify(info),
+    busy: slots.length,
+    beat: timeText(nowMs),
+    quiet,
+    concurrency,
+    rss: Math.round(process.memoryUsage.rss() / 1024),
+    rtt_us: 0,
+  };
+  return {
+    ...ACTIVITY,
+    worker: id,
+    leaseMs,
+    date: new Date(nowMs).toISOString().slice(0, 10),
+    process: Object.entries(fields).flat().map(String),
+    work: slots.flatMap((slot, index) => [`slot${index}`, workOf(slot)]),
+    keys: slots.map(({ lease }) => lease.key),
+    tokens: slots.map(({ lease }) => lease.token),
+    activity: [...activity].map(([queue, counts]) => ({ queue, ...counts })),
+  };
+}
+
+interface ProcessInfo {
+  hostname?: string;
+  pid?: number;
+  tag?: string;
+  concurrency?: number;
+  started_at?: number;
+  labels?: string[];
+  queues: string[];
+  weights?: Record<string, number> | Record<string, number>[];
+  fairturn?: Pick<WorkerInfo, 'strategy' | 'queues'>;
+}
+
+interface Work {
+  queue: string;
+  payload: unknown;
+  run_at: number;
+  fairturn?: { startedAtMs: number; overdue: boolean };
+}
+
+function runningJob(text: Buffer): WorkerInfo['running'][number] {
+  const { queue, payload, run_at, fairturn }: Work = JSON.parse(text.toString());
+  const job = readJob(typeof payload === 'string' ? payload : JSON.stringify(payload));
+  const startedAt = new Date(fairturn?.startedAtMs ?? run_at * 1000);
+  return {
+    id: job.id,
+    name: isJunk(job) ? '' : job.name,
+    queue,
+    startedAt,
+    overdue: fairturn?.overdue ?? false,
+  };
+}
+
+type ProcessRow = [
+  id: Buffer,
+  heartbeat: [info: Buffer, beat: Buffer | null, quiet: Buffer | null],
+  work: Buffer[],
+];
+
+function workerInfo([id, [infoText, beat, quiet], work]: ProcessRow): WorkerInfo {
+  const info: ProcessInfo = JSON.parse(infoText.toString());
+  const weights = new Map([info.weights ?? []].flat().flatMap((byName) => Object.entries(byName)));
+  return {
+    id: id.toString(),
+    kind: info.fairturn ? 'fairturn' : 'sidekiq',
+    servesDynamicQueues: info.labels?.includes(LABEL) ?? false,
+    hostname: info.hostname ?? '',
+    pid: info.pid ?? 0,
+    tag: info.tag ?? '',
+    startedAt: new Date((info.started_at ?? 0) * 1000),
+    seenAt: new Date(Number(beat?.toString() ?? 0) * 1000),
+    quiet: quiet?.toString() === 'true',
+    concurrency: info.concurrency ?? 0,
+    ...(info.fairturn ?? {
+      queues: [...new Set(info.queues)].map((name) => ({ name, weight: weights.get(name) || 1 })),
+    }),
+    running: work.map(runningJob).sort((a, b) => a.startedAt.getTime() - b.startedAt.getTime()),
+  };
+}
+
+export function redisRoster(server: Server): Roster {
+  return {
+    async list() {
+      const workers = (await server.run<ProcessRow[]>('processes')).flatMap((row) => {
+        try {
+          return [workerInfo(row)];
+        } catch {
+          // Any program can write a heartbeat. One that can't be read must not hide the others.
+          return [];
+        }
+      });
+      return workers.sort((a, b) => a.startedAt.getTime() - b.startedAt.getTime());
+    },
+    command: (worker, command) => server.run('signal', { worker, signal: SIGNALS[command] }),
+  };
+}

@@ -1,0 +1,92 @@
+// Finds a job by id. Ruby writes Sidekiq's lists and sets too, so an index of them would go stale: they are
+// searched in bounded steps.
+import type { JobState } from '../../job/info.ts';
+import { readJob } from '../../job/payload.ts';
+import type { Entry } from '../session.ts';
+import { queueNames } from './queues.ts';
+import { msOfScore, pairs, recordKey } from './request.ts';
+import type { Server } from './server.ts';
+import { tidyQueue } from './upkeep.ts';
+
+export const SET_OF = { scheduled: 'schedule', retrying: 'retry', dead: 'dead' } as const;
+
+type Field = Buffer | null | undefined;
+type FoundRow = [
+  state: Buffer,
+  key: Buffer,
+  payload: Buffer,
+  queue?: Field,
+  worker?: Field,
+  startedAt?: Field,
+  detail?: Field,
+];
+
+/** Running, ranked and kept jobs, which have an index. */
+export async function findIndexed(server: Server, keys: readonly string[]): Promise<(Entry | undefined)[]> {
+  return (await server.run<(FoundRow | null)[]>('find', { keys })).map((row) => {
+    if (!row) return undefined;
+    const [state, key, payload, queue, worker, startedAt, detail] = row;
+    return {
+      state: state.toString() as JobState,
+      key: key.toString(),
+      payload,
+      queue: queue?.toString(),
+      workerId: worker?.toString(),
+      atMs: startedAt ? Number(startedAt.toString()) : undefined,
+      [worker ? 'progress' : 'result']: detail?.toString(),
+    };
+  });
+}
+
+async function searchSet(server: Server, state: keyof typeof SET_OF, id: string): Promise<Entry | undefined> {
+  const key = server.prefix + SET_OF[state];
+  const pattern = `*${id.replace(/[*?[\]\\]/g, '\\$&')}*`;
+  let cursor = '0';
+  do {
+    const [next, flat] = await server.use((redis) =>
+      redis.zscanBuffer(key, cursor, 'MATCH', pattern, 'COUNT', 2000),
+    );
+    const hit = pairs(flat).find(([payload]) => readJob(payload).id === id);
+    if (hit) return { state, payload: hit[0], atMs: msOfScore(hit[1]) };
+    cursor = next.toString();
+  } while (cursor !== '0');
+  return undefined;
+}
+
+async function searchLists(server: Server, id: string): Promise<Entry | undefined> {
+  for (const queue of await queueNames(server)) {
+    for (let from = 0; from >= 0; ) {
+      const [next, hits] = await server.run<[number, Buffer[]]>('scan', {
+        list: `${server.prefix}queue:${queue}`,
+        from,
+        text: id,
+      });
+      const payload = hits.find((hit) => readJob(hit).id === id);
+      if (payload) return { state: 'waiting', queue, payload };
+      from = next;
+    }
+  }
+  return undefined;
+}
+
+export async function findJob(server: Server, id: string, quick: boolean): Promise<Entry | undefined> {
+  const indexed = async (): Promise<Entry | undefined> => (await findIndexed(server, [recordKey(id)]))[0];
+  const first = await indexed();
+  if (first || quick) return first;
+
+  const listed = async (): Promise<Entry | undefined> => {
+    const entry = await searchLists(server, id);
+    if (entry?.queue === undefined) return undefined;
+    // If that was an inbox, the job has no position until it is ranked.
+    await tidyQueue(server, entry.queue);
+    return (await indexed()) ?? entry;
+  };
+  const inSet = (state: keyof typeof SET_OF) => () => searchSet(server, state, id);
+  // In the order of a job's life, and round once more, so that a job which moves meanwhile is still met.
+  const places = [inSet('scheduled'), inSet('retrying'), listed, indexed];
+  for (const search of [...places, ...places, inSet('dead'), indexed]) {
+    const entry = await search();
+    if (entry) return entry;
+  }
+  return undefined;
+}

@@ -1,0 +1,59 @@
+-- Every script gets the key prefix, a JSON request, and then payloads, which the request names by index.
+-- Payloads stay outside the JSON because cjson would not give their bytes back unchanged.
+local prefix = ARGV[1]
+local request = cjson.decode(ARGV[2])
+local own = prefix .. 'fairturn:'
+
+local clock
+local function nowMs()
+  if not clock then
+    local time = redis.call('TIME')
+    clock = time[1] * 1000 + math.floor(time[2] / 1000)
+  end
+  return clock
+end
+
+-- Lua's own conversion keeps only 14 digits.
+local function exactly(number)
+  return string.format('%.17g', number)
+end
+
+-- Moves a key of the wrong type out of the way, and leaves its bytes, or where they went, in the dead set.
+local function quarantine(key)
+  local note
+  if redis.call('TYPE', key).ok == 'string' then
+    note = redis.call('GET', key)
+    redis.call('DEL', key)
+  else
+    local aside = own .. 'junk:' .. exactly(nowMs()) .. ':' .. key
+    redis.call('RENAME', key, aside)
+    note = key .. ' had the wrong type, and was renamed to ' .. aside
+  end
+  local dead = prefix .. 'dead'
+  if type(redis.pcall('ZCARD', dead)) == 'table' then quarantine(dead) end
+  redis.call('ZADD', dead, nowMs() / 1000, note)
+end
+
+-- redis.call, for a key that other programs write too. Scripts don't roll back, so an error halfway
+-- through a move would lose the job.
+local function shared(command, key, ...)
+  local reply = redis.pcall(command, key, ...)
+  if type(reply) ~= 'table' or not reply.err then return reply end
+  if not string.find(reply.err, 'WRONGTYPE', 1, true) then error(reply) end
+  quarantine(key)
+  return redis.call(command, key, ...)
+end
+
+-- Runs a command over a list of any length, which `unpack` can't take, and joins the replies.
+local function inBatches(command, key, values)
+  if #values == 0 then return {} end
+  if #values <= 4000 then return redis.call(command, key, unpack(values)) end
+  local replies = {}
+  for from = 1, #values, 4000 do
+    local reply = redis.call(command, key, unpack(values, from, math.min(from + 3999, #values)))
+    if type(reply) == 'table' then
+      for _, item in ipairs(reply) do replies[#replies + 1] = item end
+    end
+  end
+  return replies
+end

@@ -1,0 +1,59 @@
+--@include record
+-- A worker has one lease, in a sorted set by when it lapses, and each running job names its worker.
+-- So renewing costs the same however many jobs run.
+local leasesKey = own .. 'leases'
+local fencesKey = own .. 'fences'
+local progressKey = own .. 'progress'
+
+-- `flags` holds any of: c (cancelled), a (running alone), p (has progress).
+local function leaseText(lease)
+  return table.concat({ lease.flags, lease.token, lease.worker, lease.startedAt, lease.queue }, '\n')
+end
+
+-- The jobs of one claim have the same text, so it is parsed once.
+local parsedLeases = {}
+local function leaseFrom(text)
+  if not text then return nil end
+  local lease = parsedLeases[text]
+  if not lease then
+    local flags, token, worker, startedAt, queue = string.match(text, '^(%a*)\n([^\n]*)\n([^\n]*)\n(%d+)\n(.*)$')
+    lease = { flags = flags, token = token, worker = worker, startedAt = startedAt, queue = queue }
+    parsedLeases[text] = lease
+  end
+  return lease
+end
+
+local function hasFlag(lease, flag) return lease.flags ~= '' and string.find(lease.flags, flag, 1, true) ~= nil end
+
+local function addFlag(key, lease, flag)
+  if not hasFlag(lease, flag) then redis.call('HSET', runningKey, key, flag .. leaseText(lease)) end
+end
+
+local function renew(worker, leaseMs) redis.call('ZADD', leasesKey, 'GT', nowMs() + leaseMs, worker) end
+
+-- Calls `visit(key, lease)` for every running job.
+local function eachRunning(visit)
+  local all = redis.call('HGETALL', runningKey)
+  for index = 1, #all, 2 do visit(all[index], leaseFrom(all[index + 1])) end
+end
+
+local function heldBy(worker)
+  local held = {}
+  eachRunning(function(key, lease)
+    if lease.worker == worker then
+      held[#held + 1] = { key, lease.token, lease.flags, redis.call('HGET', recordsKey, key) or newRecord(orderOf(0, 0), lease.queue, '', '') }
+    end
+  end)
+  return held
+end
+
+local function forgetWorker(worker)
+  redis.call('ZREM', leasesKey, worker)
+  redis.call('HDEL', fencesKey, worker)
+end
+
+local function unlistProcess(worker)
+  local key = prefix .. worker
+  shared('SREM', prefix .. 'processes', worker)
+  redis.call('UNLINK', key, key .. ':work', key .. ':workers')
+end

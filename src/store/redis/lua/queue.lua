@@ -1,0 +1,68 @@
+--@include base
+-- A queue's settings and counters are read once in a script. `saveQueues` must be its last step.
+local queues = {}
+
+local function listKey(name) return prefix .. 'queue:' .. name end
+local function ranksKey(name) return prefix .. 'dynamic_queue:' .. name end
+
+local function loadQueue(name)
+  local q = queues[name]
+  if q then return q end
+  local key = own .. 'queue:' .. name
+  local field = redis.call('HMGET', key, 'counters', 'stale', 'concurrency', 'tenantConcurrency',
+    'agingPerMinute', 'agingEpoch', 'rateMax', 'ratePerMs')
+  q = {
+    name = name, key = key, list = listKey(name), ranks = ranksKey(name),
+    dynamic = shared('LPOS', prefix .. 'dynamic_queues', name) ~= false,
+    -- The ranks were made under other settings, and must be undone before they are made again.
+    stale = field[2] ~= false,
+    concurrency = tonumber(field[3]), cap = tonumber(field[4]),
+    aging = tonumber(field[5]), agingEpoch = tonumber(field[6]),
+    rateMax = tonumber(field[7]), ratePerMs = tonumber(field[8]),
+    saved = field[1], running = 0, arrivals = 0, tenantJobs = 0, rateUsed = 0, largest = 0,
+    turns = {}, lastTurns = {},
+  }
+  if q.saved then q.running, q.arrivals, q.tenantJobs, q.rateUsed, q.largest = struct.unpack('>ddddd', q.saved) end
+  queues[name] = q
+  return q
+end
+
+-- Whether jobs that join the queue now are ranked, as opposed to listed.
+local function isRanking(q) return q.dynamic and not q.stale end
+
+local function nextArrival(q)
+  q.arrivals = q.arrivals + 1
+  return q.arrivals
+end
+
+-- A job of this queue may be able to start. Workers are told only if one has gone to sleep on it.
+local function wake(q)
+  if q.woken then return end
+  q.woken = true
+  if redis.call('SREM', own .. 'sleepers', q.name) == 1 then redis.pcall('PUBLISH', own .. 'wake', q.name) end
+end
+
+local function saveTurns(q)
+  local changed, emptied = {}, {}
+  for field, row in pairs(q.turns) do
+    if row.jobs > 0 then
+      changed[#changed + 1] = field
+      changed[#changed + 1] = struct.pack('>ddd', row.last, row.served, row.jobs)
+    elseif row.saved then
+      emptied[#emptied + 1] = field
+    end
+  end
+  inBatches('HSET', own .. 'turns:' .. q.name, changed)
+  inBatches('HDEL', own .. 'turns:' .. q.name, emptied)
+end
+
+local function saveQueues()
+  for name, q in pairs(queues) do
+    local counters = struct.pack('>ddddd', q.running, q.arrivals, q.tenantJobs, q.rateUsed, q.largest)
+    if counters ~= q.saved and (q.saved or q.arrivals > 0 or q.configured) then
+      redis.call('HSET', q.key, 'counters', counters)
+      if not q.saved then redis.call('SADD', own .. 'queues', name) end
+    end
+    if next(q.turns) then saveTurns(q) end
+  end
+end

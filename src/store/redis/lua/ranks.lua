@@ -1,0 +1,68 @@
+--@include turns
+--@include caps
+-- A dynamic queue's sorted set: putting a job in, taking one out, and taking the best to run.
+
+-- `job` has id, priority, tenant, weight and since. `before` is the standing of a job that was here already.
+local function rank(q, job, payload, place, before)
+  local arrival = place ~= 'back' and before and before.arrival or nextArrival(q)
+  local score, tenant, turn = job.priority or 0, job.tenant or '', 0
+  if q.aging then
+    score = score - (q.aging * ((job.since or nowMs()) - q.agingEpoch)) / 60000
+  else
+    turn = joinTurns(q, score, tenant, job.weight or 1, place, before)
+  end
+  local order = orderOf(turn, arrival)
+  local member = order .. saveRecord(job.id, arrival, newRecord(order, q.name, tenant, payload))
+  shared('ZADD', q.ranks, score, member)
+  if q.cap then joinCap(q, tenant, score, member) end
+  if #payload > q.largest then q.largest = #payload end
+  wake(q)
+end
+
+-- A ranked job by its key, or nothing if it is not waiting in a sorted set.
+local function findRanked(key, record)
+  local name, tenant = headerOf(record)
+  local member = string.sub(record, 1, ORDER_BYTES) .. key
+  local score = tonumber(shared('ZSCORE', ranksKey(name), member))
+  return score and { q = loadQueue(name), key = key, tenant = tenant, member = member, score = score }
+end
+
+local function unrank(ranked)
+  local q = ranked.q
+  redis.call('ZREM', q.ranks, ranked.member)
+  redis.call('HDEL', recordsKey, ranked.key)
+  q.lastTurns = {}
+  if q.tenantJobs > 0 then leaveTurns(q, ranked.score, ranked.tenant, 0) end
+  if q.cap or q.stale then leaveCap(q, ranked.tenant, ranked.member) end
+end
+
+-- A member whose record was evicted or deleted by hand goes on as junk, so that it is seen in the dead set.
+local function recordOf(q, key, record, member)
+  if record then return record end
+  record = newRecord(string.sub(member, 1, ORDER_BYTES), q.name, '', 'The payload of job ' .. key .. ' is missing.')
+  redis.call('HSET', recordsKey, key, record)
+  return record
+end
+
+-- Takes the best jobs out of the ranks. Gives their keys and records, which stay in the hash.
+local function popRanked(q, count)
+  local popped = shared('ZPOPMAX', q.cap and readyKey(q) or q.ranks, count)
+  local keys = {}
+  for index = 1, #popped / 2 do keys[index] = string.sub(popped[index * 2 - 1], ORDER_BYTES + 1) end
+  local records = inBatches('HMGET', recordsKey, keys)
+  q.lastTurns = {}
+
+  local members = {}
+  for index, key in ipairs(keys) do
+    local member = popped[index * 2 - 1]
+    records[index] = recordOf(q, key, records[index], member)
+    if q.tenantJobs > 0 or q.cap then
+      local _, tenant = headerOf(records[index])
+      if q.tenantJobs > 0 then leaveTurns(q, tonumber(popped[index * 2]), tenant, standingOf(member).turn) end
+      if q.cap then members[index] = member end
+      if q.cap and tenant ~= '' then redis.call('ZREM', lineKey(q, tenant), member) end
+    end
+  end
+  inBatches('ZREM', q.ranks, members)
+  return keys, records
+end

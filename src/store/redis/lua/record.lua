@@ -1,0 +1,39 @@
+--@include base
+-- A ranked or running job has a record in one hash: its order, its queue, its tenant, then its payload.
+-- Its member in a sorted set is the same order, then its key in that hash.
+local recordsKey = own .. 'jobs'
+local runningKey = own .. 'running'
+local ORDER_BYTES = 16
+
+-- Redis pops the greatest of equal scores first, so the bits are inverted to make an earlier turn greater.
+local function inverted(order)
+  local a, b, c, d = struct.unpack('>I4I4I4I4', order)
+  return struct.pack('>I4I4I4I4', 0xffffffff - a, 0xffffffff - b, 0xffffffff - c, 0xffffffff - d)
+end
+
+local function orderOf(turn, arrival) return inverted(struct.pack('>dd', turn, arrival)) end
+
+-- The turn and arrival at the start of a member or a record.
+local function standingOf(text)
+  local turn, arrival = struct.unpack('>dd', inverted(text))
+  return { turn = turn, arrival = arrival }
+end
+
+-- The queue, the tenant ('' for none, else ':' and its name), and where the payload starts.
+local function headerOf(record) return struct.unpack('>I4c0I4c0', record, ORDER_BYTES + 1) end
+
+local function payloadOf(record)
+  local _, _, start = headerOf(record)
+  return string.sub(record, start)
+end
+
+local function newRecord(order, queue, tenant, payload)
+  return order .. struct.pack('>I4c0I4c0', #queue, queue, #tenant, tenant) .. payload
+end
+
+-- Gives the record's key. That is the job's id, unless a producer has pushed the same job twice.
+local function saveRecord(id, arrival, record)
+  local key = id
+  while redis.call('HSETNX', recordsKey, key, record) == 0 do key = key .. '#' .. exactly(arrival) end
+  return key
+end

@@ -1,0 +1,124 @@
+#!lua flags=allow-oom
+--@include deliver
+--@include tidy
+--@include lease
+--@include rate
+--@include walk
+-- The hot path: settles what finished, then claims for the free slots.
+local MOST_CLAIM_BYTES = 16 * 1024 * 1024
+
+-- Most jobs just go, so those are deleted together. Gives index and reason for each settlement refused.
+local function settle(keys, tokens, moves)
+  local texts, refused, finished, seen = inBatches('HMGET', runningKey, keys), {}, {}, {}
+  for index, key in ipairs(keys) do
+    local lease, move = leaseFrom(texts[index]), moves and moves[tostring(index)]
+    if not lease or lease.token ~= tokens[index] or seen[key] then
+      refused[#refused + 1] = { index - 1, 'lost' }
+    elseif hasFlag(lease, 'c') and not (move and move.cancelled) then
+      refused[#refused + 1] = { index - 1, 'cancelled' }
+    else
+      seen[key] = true
+      local q = loadQueue(lease.queue)
+      local record = (move or q.cap) and redis.call('HGET', recordsKey, key)
+      q.running = q.running - 1
+      if q.cap and record then releaseCap(q, (select(2, headerOf(record)))) end
+      if q.cap or q.concurrency then wake(q) end
+      if hasFlag(lease, 'p') then redis.call('HDEL', progressKey, key) end
+      if move then
+        redis.call('HDEL', runningKey, key)
+        redis.call('HDEL', recordsKey, key)
+        deliver(move, record and payloadOf(record) or '', record and standingOf(record))
+      else
+        finished[#finished + 1] = key
+      end
+    end
+  end
+  inBatches('HDEL', runningKey, finished)
+  inBatches('HDEL', recordsKey, finished)
+  return refused
+end
+
+local paused
+local function isPaused(name)
+  if not paused then
+    paused = {}
+    for _, member in ipairs(redis.call('SMEMBERS', own .. 'paused')) do paused[member] = true end
+  end
+  return paused[name]
+end
+
+local function supplyOf(name)
+  if isPaused(name) then return { count = 0, ending = 'held' } end
+  if not queues[name] and redis.call('EXISTS', listKey(name), ranksKey(name)) == 0 then return { count = 0, ending = 'empty' } end
+  local q = loadQueue(name)
+  local isTidy, owed = tidy(q, request.owed and request.owed[name])
+  if not isTidy then return { count = 0, ending = 'unready', owed = owed } end
+
+  local waiting = q.dynamic and shared('ZCARD', q.ranks) or shared('LLEN', q.list)
+  local count, retryInMs = waiting, nil
+  if q.dynamic and q.cap then count = redis.call('ZCARD', readyKey(q)) end
+  if q.concurrency then count = math.max(0, math.min(count, q.concurrency - q.running)) end
+  if q.rateMax and count > 0 then
+    local room, freeInMs = rateRoom(q)
+    if room < count then count, retryInMs = room, freeInMs end
+  end
+  local most = math.max(1, math.floor(MOST_CLAIM_BYTES / math.max(1, q.largest)))
+  if most < count then return { count = most, ending = 'unready', waiting = waiting } end
+  return { count = count, ending = count < waiting and 'held' or 'empty', retryInMs = retryInMs, waiting = waiting }
+end
+
+local function popListed(q, count)
+  local keys, records = {}, {}
+  for index, payload in ipairs(redis.call('RPOP', q.list, count)) do
+    -- Should its queue be marked meanwhile, the job comes back ahead of all that were ranked after it left.
+    local job, arrival = factsOf(payload), nextArrival(q)
+    records[index] = newRecord(orderOf(0, arrival), q.name, job.tenant or '', payload)
+    keys[index] = saveRecord(job.id, arrival, records[index])
+  end
+  return keys, records
+end
+
+local function take(q, count)
+  local keys, records = (q.dynamic and popRanked or popListed)(q, count)
+  local text = leaseText({ flags = '', token = request.token, worker = request.worker, startedAt = exactly(nowMs()), queue = q.name })
+  local fields = {}
+  for index, key in ipairs(keys) do
+    fields[index * 2 - 1], fields[index * 2] = key, text
+    if q.cap then occupyCap(q, (select(2, headerOf(records[index])))) end
+  end
+  inBatches('HSET', runningKey, fields)
+  q.running = q.running + #keys
+  if q.rateMax then recordStarts(q, #keys) end
+  return table.concat(keys, '\n'), records
+end
+
+local function claim(plan)
+  local reached, isDry = walk(plan, supplyOf)
+  local offers, names, tookAny = {}, {}, false
+  for index, supply in ipairs(reached) do
+    names[index] = supply.name
+    if supply.taken > 0 or supply.ending ~= 'empty' then
+      local offer = { supply.name, supply.ending, math.ceil(supply.retryInMs or -1), supply.owed or -1 }
+      if supply.taken > 0 then
+        local q = loadQueue(supply.name)
+        offer[5], offer[6] = take(q, supply.taken)
+        if supply.taken == supply.waiting then q.largest = 0 end
+        tookAny = true
+      end
+      offers[#offers + 1] = offer
+    end
+  end
+  -- A worker that was taken for dead must be listed again before it holds anything.
+  if tookAny then renew(request.worker, request.leaseMs) end
+  if isDry then inBatches('SADD', own .. 'sleepers', names) end
+  return offers, isDry
+end
+
+local refused = request.keys and settle(request.keys, request.tokens, request.moves) or {}
+local offers, isDry = {}, false
+-- A claim that was given up for lost may still arrive. The worker would never hear of its jobs.
+if request.plan and request.call > tonumber(redis.call('HGET', fencesKey, request.worker) or 0) then
+  offers, isDry = claim(request.plan)
+end
+saveQueues()
+return { refused, offers, isDry and 1 or 0 }

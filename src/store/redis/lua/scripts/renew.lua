@@ -1,0 +1,3 @@
+#!lua flags=allow-oom
+--@include lease
+renew(request.worker, request.leaseMs)

@@ -1,0 +1,87 @@
+--@include queue
+--@include record
+-- Gives ranked jobs their turns: the twin of scheduling/turns.ts and store/sqlite/turns.ts. The jobs of
+-- one score form a level. A level has rows only while it holds a job with a tenant.
+local TURN = 720720
+
+-- A tenant's row, or under the tenant '' the level's own, whose `last` is that of the jobs with no tenant.
+local function turnRow(q, score, tenant)
+  local field = struct.pack('>d', score) .. tenant
+  local row = q.turns[field]
+  if not row then
+    row = { last = 0, served = 0, jobs = 0 }
+    row.saved = q.tenantJobs > 0 and redis.call('HGET', own .. 'turns:' .. q.name, field)
+    if row.saved then row.last, row.served, row.jobs = struct.unpack('>ddd', row.saved) end
+    q.turns[field] = row
+  end
+  return row
+end
+
+local function edgeTurn(q, command, score)
+  local member = shared(command, q.ranks, score, score, 'LIMIT', 0, 1)[1]
+  return member and standingOf(member).turn
+end
+
+local function firstTurn(q, score) return edgeTurn(q, 'ZREVRANGEBYSCORE', score) end
+local function lastTurn(q, score) return q.lastTurns[score] or edgeTurn(q, 'ZRANGEBYSCORE', score) or 0 end
+
+-- The turn of the first job that arrived later, found by halving. Without tenants, turns rise with arrival.
+local function turnByArrival(q, score, arrival)
+  local low = shared('ZCOUNT', q.ranks, '(' .. exactly(score), '+inf')
+  local high = low + redis.call('ZCOUNT', q.ranks, score, score)
+  local turn
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    local probe = standingOf(redis.call('ZREVRANGE', q.ranks, middle, middle)[1])
+    if probe.arrival > arrival then high, turn = middle, probe.turn else low = middle + 1 end
+  end
+  return turn
+end
+
+local function joinWithoutTenants(q, score, place, before)
+  if place == 'front' and before then return firstTurn(q, score) or 0 end
+  local among = place == 'same' and before and turnByArrival(q, score, before.arrival)
+  if among then return among end
+  q.lastTurns[score] = lastTurn(q, score) + TURN
+  return q.lastTurns[score]
+end
+
+local function countTenantJob(q, level, row, change)
+  q.tenantJobs = q.tenantJobs + change
+  level.jobs = level.jobs + change
+  row.jobs = row.jobs + change
+  if row.jobs <= 0 then row.last = 0 end
+end
+
+local function joinTurns(q, score, tenant, weight, place, before)
+  local level = (tenant ~= '' or q.tenantJobs > 0) and turnRow(q, score, '')
+  if not level or (level.jobs == 0 and tenant == '') then return joinWithoutTenants(q, score, place, before) end
+
+  if level.jobs == 0 then
+    -- The newcomer ties with the job in front, and so follows it.
+    level.served = math.max(0, (firstTurn(q, score) or 0) - TURN / weight)
+    level.last = lastTurn(q, score)
+  end
+  q.lastTurns[score] = nil
+  local row = level
+  if tenant ~= '' then
+    row = turnRow(q, score, tenant)
+    countTenantJob(q, level, row, 1)
+  end
+  if place == 'front' and before then return math.min(before.turn, level.served, firstTurn(q, score) or math.huge) end
+  row.last = math.max(row.last, level.served) + TURN / weight
+  return row.last
+end
+
+-- `servedTurn` is 0 unless the job leaves in order to run.
+local function leaveTurns(q, score, tenant, servedTurn)
+  local level = turnRow(q, score, '')
+  if level.jobs == 0 then return end
+  level.served = math.max(level.served, servedTurn)
+  if tenant ~= '' then countTenantJob(q, level, turnRow(q, score, tenant), -1) end
+end
+
+local function forgetTurns(q)
+  redis.call('UNLINK', own .. 'turns:' .. q.name)
+  q.turns, q.lastTurns, q.tenantJobs = {}, {}, 0
+end

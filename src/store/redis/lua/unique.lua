@@ -1,0 +1,36 @@
+--@include ranks
+-- A unique key maps to its holder's id. For a holder in one of Sidekiq's lists or sets, which have no index,
+-- it also has a copy of the payload to look for there.
+local uniqueKey = own .. 'unique'
+
+local function claimOn(key)
+  local packed = redis.call('HGET', uniqueKey, key)
+  if not packed then return nil end
+  local id, untilStarted, queue, copy = cmsgpack.unpack(packed)
+  return { id = id, untilStarted = untilStarted, queue = queue, copy = copy, digest = redis.sha1hex(packed) }
+end
+
+local function holdKey(job, copy, force)
+  if not job.unique then return end
+  local claim = not force and claimOn(job.unique)
+  if claim and claim.id ~= job.id then return end
+  redis.call('HSET', uniqueKey, job.unique, cmsgpack.pack(job.id, job.untilStarted == true, job.queue, copy))
+end
+
+local function releaseKey(release)
+  local claim = claimOn(release.key)
+  if claim and claim.id == release.id then redis.call('HDEL', uniqueKey, release.key) end
+end
+
+-- 'held' and the holder's payload, 'free', or 'unknown' if Ruby may have moved it or run it.
+local function checkClaim(claim)
+  local record = redis.call('HGET', recordsKey, claim.id)
+  if record and redis.call('HEXISTS', runningKey, claim.id) == 1 then
+    return claim.untilStarted and 'free' or 'held', payloadOf(record)
+  end
+  if record and findRanked(claim.id, record) then return 'held', payloadOf(record) end
+  local copy = claim.copy
+  local isThere = copy ~= '' and (shared('ZSCORE', prefix .. 'schedule', copy)
+    or shared('ZSCORE', prefix .. 'retry', copy) or shared('LPOS', listKey(claim.queue), copy))
+  return isThere and 'held' or 'unknown', copy
+end

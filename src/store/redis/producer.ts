@@ -1,0 +1,66 @@
+import { randomBytes } from 'node:crypto';
+import type { NewJob } from '../../job/new-job.ts';
+import { FairturnError } from '../../support/errors.ts';
+import type { AddResult } from '../store.ts';
+import { findJob } from './lookup.ts';
+import { encodeJob, Payloads } from './request.ts';
+import type { Server } from './server.ts';
+
+/** How long past its own retries a call is remembered, in case the network delivers one of them late. */
+const REMEMBER_MS = 60_000;
+const LIVE_STATES = ['waiting', 'scheduled', 'retrying', 'running'];
+
+type UnstoredRow = [index: number, why: Buffer, detail: Buffer, digest: Buffer];
+
+export class Producer {
+  readonly #server: Server;
+  readonly #sender = randomBytes(9).toString('base64url');
+  #calls = 0;
+
+  constructor(server: Server) {
+    this.#server = server;
+  }
+
+  /** `overrules` names a claim on a unique key whose holder has been searched for in vain. */
+  async add(jobs: readonly NewJob[], overrules?: string): Promise<AddResult[]> {
+    const payloads = new Payloads();
+    const request = {
+      sender: this.#sender,
+      call: this.#calls++,
+      rememberMs: Math.ceil(this.#server.options.timeoutMs) + REMEMBER_MS,
+      jobs: jobs.map((job) =>
+        Object.assign(encodeJob(job, payloads), { needs: job.needs, atMs: job.dueAtMs, overrules }),
+      ),
+    };
+    const results: AddResult[] = jobs.map(() => undefined);
+    for (const [index, why, detail, digest] of await this.#server.run<UnstoredRow[]>(
+      'add',
+      request,
+      payloads,
+    )) {
+      const reason = why.toString();
+      if (reason === 'refused') results[index] = { kind: 'refused' };
+      else if (reason === 'duplicate') results[index] = { kind: 'duplicate', holder: detail.toString() };
+      else
+        results[index] = await this.#addUnlessHeld(
+          jobs[index] as NewJob,
+          detail.toString(),
+          digest.toString(),
+        );
+    }
+    return results;
+  }
+
+  /** The holder is not where we left it. Ruby may have moved it or run it, or someone may have deleted it. */
+  async #addUnlessHeld(job: NewJob, holderId: string, digest: string): Promise<AddResult> {
+    try {
+      const holder = await findJob(this.#server, holderId, false);
+      if (holder && LIVE_STATES.includes(holder.state))
+        return { kind: 'duplicate', holder: holder.payload.toString() };
+      return (await this.add([job], digest))[0];
+    } catch (error) {
+      if (error instanceof FairturnError) return { kind: 'failed', error };
+      throw error;
+    }
+  }
+}

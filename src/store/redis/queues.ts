@@ -1,0 +1,85 @@
+import type { Activity } from '../../scheduling/pace.ts';
+import type { Duration } from '../../support/duration.ts';
+import type { Queues, QueueState, SettingsChange, StoredSettings } from '../inspection.ts';
+import { ACTIVITY } from '../session.ts';
+import type { Server } from './server.ts';
+import { tidyQueue } from './upkeep.ts';
+
+type Field = Buffer | null;
+type StateRow = [
+  dynamic: number,
+  paused: number,
+  waiting: number,
+  running: number,
+  rateFreeInMs: number,
+  head: Field,
+  settings: Field[],
+];
+
+function settingsOf(dynamic: boolean, fields: readonly Field[]): StoredSettings {
+  const [concurrency, tenantConcurrency, agingPerMinute, max, perMs, per] = fields.map((field) =>
+    field?.toString(),
+  );
+  return {
+    dynamic,
+    ...(concurrency && { concurrency: Number(concurrency) }),
+    ...(tenantConcurrency && { tenantConcurrency: Number(tenantConcurrency) }),
+    ...(agingPerMinute && { agingPerMinute: Number(agingPerMinute) }),
+    ...(max && { rate: { max: Number(max), per: per as Duration, perMs: Number(perMs) } }),
+  };
+}
+
+/** The hash fields to write. '' removes one. */
+function fieldsOf({ dynamic: _, rate, ...numbers }: SettingsChange): Record<string, string> {
+  const rateFields = rate !== undefined && {
+    rateMax: rate?.max ?? null,
+    ratePerMs: rate?.perMs ?? null,
+    ratePer: rate?.per ?? null,
+  };
+  const named = Object.entries({ ...numbers, ...rateFields }).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(named.map(([field, value]) => [field, String(value ?? '')]));
+}
+
+export async function queueNames(server: Server): Promise<string[]> {
+  return [...new Set((await server.run<Buffer[][]>('names')).flat().map(String))];
+}
+
+export function redisQueues(server: Server): Queues {
+  return {
+    names: () => queueNames(server),
+
+    async states(names) {
+      const rows = await server.run<StateRow[]>('states', { queues: names });
+      return rows.map(
+        ([dynamic, paused, waiting, running, rateFreeInMs, head, fields], index): QueueState => ({
+          name: names[index] as string,
+          settings: settingsOf(dynamic === 1, fields),
+          paused: paused === 1,
+          waiting,
+          running,
+          head: head ?? undefined,
+          rateFreeInMs: rateFreeInMs < 0 ? undefined : rateFreeInMs,
+        }),
+      );
+    },
+
+    async configure(queue, change) {
+      const dynamic = change.dynamic === null ? false : change.dynamic;
+      // The inbox is ranked first, so that its jobs too go back to the list in run order.
+      if (dynamic === false) await tidyQueue(server, queue);
+      await server.run('configure', { queue, dynamic, set: fieldsOf(change) });
+      await tidyQueue(server, queue);
+    },
+
+    setPaused: (queue, paused) => server.run('configure', { queue, paused }),
+
+    async activity(queue) {
+      const buckets = await server.use((redis) => redis.hvals(`${server.prefix}fairturn:activity:${queue}`));
+      const sinceMs = Date.now() - ACTIVITY.bucketMs * ACTIVITY.buckets;
+      return buckets
+        .map((json): Activity => JSON.parse(json))
+        .filter(({ toMs }) => toMs > sinceMs)
+        .sort((a, b) => a.toMs - b.toMs);
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import type { Store, StoreContext, StoreOptions } from '../store.ts';
+import { redisRoster } from './heartbeat.ts';
+import { Producer } from './producer.ts';
+import { redisQueues } from './queues.ts';
+import { redisRecords } from './records.ts';
+import { Server } from './server.ts';
+import { RedisSession } from './session.ts';
+import { parseTarget } from './target.ts';
+
+export function openRedisStore(url: string, options: StoreOptions, context: StoreContext): Store {
+  const parsed = parseTarget(url);
+  const target = { url: parsed.url, options: { ...parsed.options, ...options.redis } };
+  const server = new Server(target, { ...options, patient: true });
+  const producer = new Producer(server);
+  return {
+    kind: 'Redis',
+    url: target.url,
+    remote: true,
+    add: (jobs) => producer.add(jobs),
+    openSession: (worker, hints) => new RedisSession(target, options, context, worker, hints),
+    queues: redisQueues(server),
+    records: redisRecords(server),
+    roster: redisRoster(server),
+    standIn: {
+      url,
+      options: { ...options, sqs: undefined },
+      renew: (worker, leaseMs) => server.run('renew', { worker, leaseMs }),
+    },
+    close: async () => server.close(),
+  };
+}

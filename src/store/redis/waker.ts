@@ -1,0 +1,101 @@
+// Wakes an idle worker. Our own scripts publish when they have work for a sleeper. Ruby only pushes to a
+// list, so the empty lists are watched with Redis's client tracking, which reports each one's next change.
+import type { Redis } from 'ioredis';
+import { repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
+import type { Hints } from '../session.ts';
+import { Connection } from './connection.ts';
+import type { Server } from './server.ts';
+import type { Target } from './target.ts';
+
+const INVALIDATIONS = '__redis__:invalidate';
+const PING_EVERY_MS = 3000;
+
+export class Waker {
+  readonly #server: Server;
+  readonly #queues: ReadonlySet<string>;
+  readonly #hints: Hints;
+  readonly #subscriber: Connection;
+  readonly #closing = new AbortController();
+  /** The lists whose next change Redis will report. */
+  readonly #watched = new Set<string>();
+  #subscriberId: number | undefined;
+  #resting = new AbortController();
+  #started = false;
+
+  constructor(target: Target, server: Server, queues: readonly string[], hints: Hints) {
+    this.#server = server;
+    this.#queues = new Set(queues);
+    this.#hints = hints;
+    this.#subscriber = new Connection(target, {
+      opened: (redis) => this.#subscribe(redis),
+      lost: () => this.#resting.abort(),
+    });
+  }
+
+  start(): void {
+    if (this.#started) return;
+    this.#started = true;
+    let failures = 0;
+    void repeat(async () => {
+      this.#resting = new AbortController();
+      try {
+        await this.#subscriber.use((redis) => redis.ping(), this.#server.options.timeoutMs / 2);
+        failures = 0;
+        await sleep(PING_EVERY_MS, this.#resting.signal);
+        return 0;
+      } catch (error) {
+        // The worker's other calls report an outage, and its poll finds the work meanwhile.
+        return (error as { code?: string }).code === 'STORE_UNAVAILABLE'
+          ? retryDelayMs(failures++)
+          : 10 * PING_EVERY_MS;
+      }
+    }, this.#closing.signal);
+  }
+
+  /** The worker has found these queues empty, and is going to sleep. */
+  watch(queues: Iterable<string>): void {
+    const id = this.#subscriberId;
+    if (id === undefined) return;
+    const lists = [...queues]
+      .map((queue) => `${this.#server.prefix}queue:${queue}`)
+      .filter((list) => !this.#watched.has(list));
+    if (lists.length === 0) return;
+    for (const list of lists) this.#watched.add(list);
+    const track = (redis: Redis): Promise<unknown[]> =>
+      Promise.all([
+        redis.call('client', 'tracking', 'on', 'redirect', id, 'optin'),
+        redis.call('client', 'caching', 'yes'),
+        redis.exists(lists),
+      ]);
+    this.#server.use(track).then(
+      // A push that came before the watch began is not reported.
+      ([, , existing]) => existing !== 0 && this.#hints.work(),
+      () => {},
+    );
+  }
+
+  /** Tracking does not outlive either socket. */
+  reset(): void {
+    this.#watched.clear();
+    this.#hints.work();
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#resting.abort();
+    this.#subscriber.close();
+  }
+
+  async #subscribe(redis: Redis): Promise<void> {
+    const own = `${this.#server.prefix}fairturn:`;
+    redis.on('message', (channel: string, message: string) => {
+      if (channel === `${own}due`) this.#hints.due(Number(message) || 0);
+      else if (channel === INVALIDATIONS) this.reset();
+      else if (this.#queues.has(message)) this.#hints.work();
+    });
+    // Some hosts deny CLIENT. Ruby's pushes are then found by the poll.
+    this.#subscriberId = await redis.client('ID').catch(() => undefined);
+    await redis.subscribe(`${own}wake`, `${own}due`, INVALIDATIONS);
+    this.reset();
+  }
+}

@@ -1,0 +1,51 @@
+import { type FSWatcher, watch, writeFileSync } from 'node:fs';
+
+/**
+ * Wakes idle workers. Those in other processes watch a small file beside the database, which is written
+ * after a commit. Watching the database itself would wake a worker at each of its own writes.
+ */
+export class Bell {
+  readonly #file: string | undefined;
+  readonly #listeners = new Set<() => void>();
+  #watcher: FSWatcher | undefined;
+
+  /** With no `file`, only this connection's listeners hear it. */
+  constructor(file: string | undefined) {
+    this.#file = file;
+  }
+
+  ring(): void {
+    this.#tell();
+    // One byte written in place gives one event. Truncating first would give two.
+    this.#quietly((file) => writeFileSync(file, '!', { flag: 'r+' }));
+  }
+
+  /** Returns the function that stops listening. */
+  listen(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    if (!this.#watcher) {
+      this.#quietly((file) => {
+        writeFileSync(file, '', { flag: 'a' });
+        this.#watcher = watch(file, { persistent: false }, () => this.#tell()).on('error', () => {});
+      });
+    }
+    return () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size > 0) return;
+      this.#watcher?.close();
+      this.#watcher = undefined;
+    };
+  }
+
+  #tell(): void {
+    for (const listener of this.#listeners) listener();
+  }
+
+  #quietly(use: (file: string) => void): void {
+    try {
+      if (this.#file !== undefined) use(this.#file);
+    } catch {
+      // Without the bell, workers find the job at their next poll.
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import { sleep } from '../../support/waiting.ts';
+import { loadDriver } from './driver.ts';
+import { explained, isBusy } from './failures.ts';
+
+const LONGEST_LOCK_PAUSE_MS = 10;
+
+/** A connection whose waits for another process's lock are timers. SQLite's own would freeze the event loop. */
+export class Database {
+  readonly path: string;
+  readonly #connection: DatabaseSync;
+  readonly #timeoutMs: number;
+  readonly #statements = new Map<string, StatementSync>();
+  /** Set while writes wait for the lock, so that later ones queue behind them. */
+  #lastInLine: Promise<unknown> | undefined;
+
+  private constructor(connection: DatabaseSync, path: string, timeoutMs: number) {
+    this.#connection = connection;
+    this.path = path;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  static async open(path: string, timeoutMs: number): Promise<Database> {
+    const { DatabaseSync } = await loadDriver();
+    try {
+      return new Database(new DatabaseSync(path), path, timeoutMs);
+    } catch (error) {
+      throw explained(error, path);
+    }
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  /** Says how many rows changed. */
+  run(sql: string, ...values: SQLInputValue[]): number {
+    return Number(this.#statement(sql).run(...values).changes);
+  }
+
+  /** Gives the new row's key. */
+  insert(sql: string, ...values: SQLInputValue[]): number {
+    return Number(this.#statement(sql).run(...values).lastInsertRowid);
+  }
+
+  get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
+    // `all` runs the statement to its end. Left half read, it would hold on to an old snapshot.
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    return this.#statement(sql).all(...values) as Row[];
+  }
+
+  /** Runs `work` on one snapshot. */
+  read<T>(work: () => T): Promise<T> {
+    return this.unlocked(() => this.#transaction('BEGIN', work));
+  }
+
+  /** Runs `work` in one transaction, at once if the lock is free. `signal` gives up the wait. */
+  async write<T>(work: () => T, signal?: AbortSignal): Promise<T> {
+    const attempt = (): T => this.#transaction('BEGIN IMMEDIATE', work);
+    if (!this.#lastInLine) {
+      try {
+        return attempt();
+      } catch (error) {
+        if (!isBusy(error)) throw explained(error, this.path);
+      }
+    }
+    const deadline = performance.now() + this.#timeoutMs;
+    const turn = (this.#lastInLine ?? Promise.resolve()).then(() => this.unlocked(attempt, signal, deadline));
+    const place = turn.catch(() => {});
+    this.#lastInLine = place;
+    try {
+      return await turn;
+    } finally {
+      if (this.#lastInLine === place) this.#lastInLine = undefined;
+    }
+  }
+
+  /** Tries `work` until no other process is in its way. */
+  async unlocked<T>(
+    work: () => T,
+    signal?: AbortSignal,
+    deadline = performance.now() + this.#timeoutMs,
+  ): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        signal?.throwIfAborted();
+        return work();
+      } catch (error) {
+        if (!isBusy(error) || performance.now() >= deadline) throw explained(error, this.path);
+      }
+      await sleep(Math.min(tries / 4, LONGEST_LOCK_PAUSE_MS) * Math.random(), signal);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#lastInLine;
+    this.#statements.clear();
+    this.#connection.close();
+  }
+
+  #statement(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (!statement) this.#statements.set(sql, (statement = this.#connection.prepare(sql)));
+    return statement;
+  }
+
+  #transaction<T>(begin: string, work: () => T): T {
+    this.run(begin);
+    try {
+      const result = work();
+      this.run('COMMIT');
+      return result;
+    } catch (error) {
+      try {
+        this.exec('ROLLBACK');
+      } catch {
+        // After some failures, such as a full disk, SQLite has rolled back already.
+      }
+      throw error;
+    }
+  }
+}

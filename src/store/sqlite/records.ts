@@ -1,0 +1,153 @@
+import { setImmediate } from 'node:timers/promises';
+import type { ListedEntry, ListedState, Position, Records } from '../inspection.ts';
+import type { Entry } from '../session.ts';
+import { storedBytes } from './exchange.ts';
+import { inRunOrder, isCapped, RANKED, type Spot } from './line.ts';
+import { applyMove, totalOf } from './moves.ts';
+import type { Transaction, Transactions } from './transaction.ts';
+import { type ShelvedRow, shelvedEntry } from './upkeep.ts';
+
+const PAGE = 200;
+/** Counting is linear here, so it stops at this many. */
+const MOST_COUNTED = 10_000;
+
+interface QueuedRow {
+  readonly key: number;
+  readonly queue: string;
+  readonly payload: string;
+  readonly worker?: string | null;
+  readonly started_at?: number;
+  readonly progress?: string | null;
+}
+
+function queuedEntry({ key, queue, payload, worker, started_at, progress }: QueuedRow): Entry {
+  const entry = { key: String(key), queue, payload: storedBytes(payload) };
+  if (!worker) return { ...entry, state: 'waiting' };
+  return { ...entry, state: 'running', workerId: worker, atMs: started_at, progress: progress ?? undefined };
+}
+
+function isKept(state: string): boolean {
+  return state === 'completed' || state === 'cancelled' || state === 'expired';
+}
+
+function find({ db, nowMs }: Transaction, id: string): Entry | undefined {
+  const row = db.get<QueuedRow & Omit<ShelvedRow, 'state'> & { state: ShelvedRow['state'] | 'queued' }>(
+    'SELECT j.*, r.worker, r.started_at, r.progress FROM jobs j LEFT JOIN running r ON r.job = j.key WHERE j.id = ?',
+    id,
+  );
+  if (!row || (isKept(row.state) && row.at <= nowMs)) return undefined;
+  return row.state === 'queued' ? queuedEntry(row) : shelvedEntry({ ...row, state: row.state });
+}
+
+/** A cursor is the time and key of an entry. */
+function page({ db, nowMs }: Transaction, state: ListedState, cursor: string | undefined): ListedEntry[] {
+  const ascending = state === 'scheduled' || state === 'retrying' || state === 'running';
+  const [at = ascending ? -Infinity : Infinity, key = 0] = cursor?.split(' ').map(Number) ?? [];
+  const entries =
+    state === 'running'
+      ? db
+          .all<QueuedRow>(
+            `SELECT j.key, j.queue, j.payload, r.worker, r.started_at, r.progress FROM running r CROSS JOIN jobs j ON j.key = r.job
+             WHERE (r.started_at, r.job) >= (?, ?) ORDER BY r.started_at, r.job LIMIT ?`,
+            at,
+            key,
+            PAGE + 1,
+          )
+          .map(queuedEntry)
+      : db
+          .all<ShelvedRow>(
+            ascending
+              ? 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) >= (?, ?) ORDER BY at, key LIMIT ?'
+              : 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) <= (?, ?) ORDER BY at DESC, key DESC LIMIT ?',
+            state,
+            at,
+            key,
+            PAGE + 1,
+          )
+          .filter((row) => !isKept(state) || row.at > nowMs)
+          .map(shelvedEntry);
+  return entries.map((entry) => ({ ...entry, cursor: `${entry.atMs} ${entry.key}` }));
+}
+
+function position(transaction: Transaction, entry: Entry): Position | undefined {
+  const { db } = transaction;
+  const row = db.get<Spot & { queue: string; capped_tenant: string | null; ready: number | null }>(
+    `SELECT w.* FROM jobs j JOIN waiting w USING (queue, lane, sort, turn, arrival) WHERE j.key = ? AND w.job = j.key`,
+    Number(entry.key),
+  );
+  if (!row) return undefined;
+  const queue = transaction.queue(row.queue);
+  const countAhead = (source: string, ...values: (string | number | null)[]): number =>
+    db.get<{ n: number }>(
+      `SELECT count(*) AS n FROM (SELECT 1 FROM ${source} AND (sort, turn, arrival) < (?, ?, ?) LIMIT ?)`,
+      ...values,
+      row.sort,
+      row.turn,
+      row.arrival,
+      MOST_COUNTED,
+    )?.n ?? 0;
+
+  const capped = isCapped(queue) && row.ready === 0;
+  let counted: number;
+  if (capped)
+    counted = countAhead(
+      'waiting INDEXED BY waiting_by_tenant WHERE queue = ? AND capped_tenant = ?',
+      row.queue,
+      row.capped_tenant,
+    );
+  else if (isCapped(queue) && row.ready)
+    counted = countAhead('waiting INDEXED BY waiting_ready WHERE queue = ? AND ready = 1', row.queue);
+  else counted = countAhead('waiting WHERE queue = ? AND lane = ?', row.queue, row.lane);
+  return {
+    ahead: counted + (row.lane === RANKED ? 0 : queue.ranked),
+    aheadIsMinimum: counted === MOST_COUNTED,
+    capped,
+  };
+}
+
+export function sqliteRecords(transactions: Transactions): Records {
+  /** SQLite answers at once, so a caller's loop over pages would otherwise hold the event loop to its end. */
+  const afterOthers = async <T>(call: () => Promise<T>): Promise<T> => {
+    await setImmediate();
+    return call();
+  };
+  return {
+    find: (id) => transactions.read((transaction) => find(transaction, id)),
+
+    waiting: (queue, offset, limit) =>
+      afterOthers(() =>
+        transactions.read((transaction) =>
+          inRunOrder(transaction, queue, offset, limit).map((row) => queuedEntry({ ...row, queue })),
+        ),
+      ),
+
+    async *list(state, cursor) {
+      let from = cursor;
+      do {
+        const entries = await afterOthers(() =>
+          transactions.read((transaction) => page(transaction, state, from)),
+        );
+        yield* entries.slice(0, PAGE);
+        from = entries[PAGE]?.cursor;
+      } while (from !== undefined);
+    },
+
+    totals: () =>
+      transactions.read((transaction) => ({
+        scheduled: totalOf(transaction, 'scheduled'),
+        retrying: totalOf(transaction, 'retrying'),
+        dead: totalOf(transaction, 'dead'),
+      })),
+
+    position: (entry) => transactions.read((transaction) => position(transaction, entry)),
+
+    apply: (moves) => transactions.write((transaction) => moves.map((move) => applyMove(transaction, move))),
+
+    requestCancel: ({ key, payload }) =>
+      transactions.write(({ db }) => {
+        const sql =
+          'UPDATE running SET cancelled = 1 WHERE job = ? AND NOT cancelled AND (SELECT payload FROM jobs WHERE key = job) = ?';
+        return db.run(sql, Number(key), payload) > 0;
+      }),
+  };
+}

@@ -1,0 +1,81 @@
+// docs/storage.md describes these tables.
+import { FairturnError } from '../../support/errors.ts';
+import type { Database } from './database.ts';
+import { notOurs } from './failures.ts';
+
+/** "ftrn", which tells our files from other SQLite databases. */
+const APPLICATION_ID = 0x6674726e;
+
+/** The schema's version is the number of these that have run. A released one is never changed. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE queues (
+    name TEXT PRIMARY KEY, settings TEXT NOT NULL, aging_epoch REAL NOT NULL, paused INTEGER NOT NULL,
+    stale INTEGER NOT NULL, ranked INTEGER NOT NULL, listed INTEGER NOT NULL, running INTEGER NOT NULL,
+    arrivals INTEGER NOT NULL, front INTEGER NOT NULL, tenant_jobs INTEGER NOT NULL, rate_used INTEGER NOT NULL
+  ) WITHOUT ROWID;
+
+  CREATE TABLE jobs (
+    key INTEGER PRIMARY KEY, id TEXT UNIQUE, state TEXT NOT NULL, at REAL, queue TEXT, tenant TEXT,
+    lane INTEGER, sort REAL, turn REAL, arrival INTEGER, result TEXT, payload TEXT NOT NULL
+  );
+  CREATE INDEX jobs_by_time ON jobs (state, at) WHERE at IS NOT NULL;
+  CREATE TABLE totals (state TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE waiting (
+    queue TEXT, lane INTEGER, sort REAL, turn REAL, arrival INTEGER, job INTEGER NOT NULL,
+    capped_tenant TEXT, ready INTEGER,
+    PRIMARY KEY (queue, lane, sort, turn, arrival)
+  ) WITHOUT ROWID;
+  CREATE INDEX waiting_by_tenant ON waiting (queue, capped_tenant, sort, turn, arrival) WHERE capped_tenant IS NOT NULL;
+  CREATE INDEX waiting_ready ON waiting (queue, sort, turn, arrival) WHERE ready = 1;
+
+  CREATE TABLE turns (
+    queue TEXT, sort REAL, tenant TEXT, last REAL NOT NULL, served REAL NOT NULL, jobs INTEGER NOT NULL,
+    PRIMARY KEY (queue, sort, tenant)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE running (
+    job INTEGER PRIMARY KEY, queue TEXT NOT NULL, tenant TEXT, worker TEXT NOT NULL, token TEXT NOT NULL,
+    started_at REAL NOT NULL, turn REAL NOT NULL, arrival INTEGER NOT NULL, claim_order INTEGER NOT NULL,
+    cancelled INTEGER NOT NULL DEFAULT 0, alone INTEGER NOT NULL DEFAULT 0, progress TEXT
+  );
+  CREATE INDEX running_by_tenant ON running (queue, tenant) WHERE tenant IS NOT NULL;
+
+  CREATE TABLE starts (queue TEXT, at REAL, count INTEGER NOT NULL, PRIMARY KEY (queue, at)) WITHOUT ROWID;
+  CREATE TABLE uniques (key TEXT PRIMARY KEY, id TEXT NOT NULL, until TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE sleepers (queue TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE workers (id TEXT PRIMARY KEY, lease_until REAL NOT NULL, info TEXT, command TEXT);
+  CREATE TABLE activity (
+    queue TEXT, bucket INTEGER, from_ms REAL NOT NULL, to_ms REAL NOT NULL, started INTEGER NOT NULL,
+    finished INTEGER NOT NULL, failed INTEGER NOT NULL, waited_ms REAL NOT NULL,
+    PRIMARY KEY (queue, bucket)
+  ) WITHOUT ROWID;
+  `,
+];
+
+/** Reads only, so that a file which is not ours, or is newer than this code, stays untouched. */
+function versionOf(db: Database): number {
+  const { application, version, tables } = db.get<{ application: number; version: number; tables: number }>(
+    `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
+     FROM pragma_application_id, pragma_user_version`,
+  ) ?? { application: 0, version: 0, tables: 0 };
+  const isBlank = application === 0 && version === 0 && tables === 0;
+  if (application !== APPLICATION_ID && !isBlank) throw notOurs(db.path);
+  if (version <= MIGRATIONS.length) return version;
+  throw new FairturnError(
+    'STORE_FORMAT',
+    `${db.path} is in storage format ${version}, and this fairturn reads up to format ${MIGRATIONS.length}. Upgrade fairturn.`,
+  );
+}
+
+export async function prepareSchema(db: Database): Promise<void> {
+  const found = await db.read(() => versionOf(db));
+  await db.unlocked(() => db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
+  if (found === MIGRATIONS.length) return;
+  await db.write(() => {
+    // Another process may have got here first.
+    for (const migration of MIGRATIONS.slice(versionOf(db))) db.exec(migration);
+    db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+  });
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import type { Hints, Revocation, Session, WorkerIdentity } from '../session.ts';
+import type { Bell } from './bell.ts';
+import { claim, settle } from './exchange.ts';
+import { publish } from './roster.ts';
+import type { Transaction, Transactions } from './transaction.ts';
+import { leasesOf, sqliteUpkeep } from './upkeep.ts';
+
+export interface SessionParts {
+  readonly transactions: Transactions;
+  readonly bell: Bell;
+  /** False in memory, where there is no other process to outlive this one. */
+  readonly leasesLapse: boolean;
+}
+
+/** Extends the lease, unless it already runs to within `slackMs` of that. */
+export function renew({ db, nowMs }: Transaction, workerId: string, leaseMs: number, slackMs = 0): void {
+  db.run(
+    `INSERT INTO workers (id, lease_until) VALUES (?, ?)
+     ON CONFLICT DO UPDATE SET lease_until = excluded.lease_until WHERE lease_until < excluded.lease_until - ?`,
+    workerId,
+    nowMs + leaseMs,
+    slackMs,
+  );
+}
+
+export function sqliteSession(
+  { transactions, bell, leasesLapse }: SessionParts,
+  worker: WorkerIdentity,
+  hints: Hints,
+): Session {
+  const closing = new AbortController();
+  const own: Transactions = {
+    read: (work) => transactions.read(work),
+    write: (work) => transactions.write(work, closing.signal),
+  };
+  const nonce = randomBytes(6).toString('hex');
+  const claimant = { workerId: worker.id, token: '', claims: 0 };
+  const stopListening = bell.listen(() => {
+    hints.work();
+    hints.due(0);
+  });
+
+  return {
+    exchange: (settlements, plan) =>
+      own.write((transaction) => {
+        const refused = new Map<number, Revocation>();
+        settlements.forEach((settlement, index) => {
+          const refusal = settle(transaction, settlement);
+          if (refusal) refused.set(index, refusal);
+        });
+        if (!plan) return { refused, offers: new Map() };
+        const claimsBefore = claimant.claims;
+        claimant.token = `${nonce}:${claimsBefore}`;
+        const offers = claim(transaction, plan, claimant);
+        // A worker that was taken for dead must be listed again before it holds anything.
+        if (claimant.claims > claimsBefore) renew(transaction, worker.id, worker.leaseMs, worker.leaseMs / 2);
+        return { refused, offers };
+      }),
+
+    leases: () => own.read((transaction) => leasesOf(transaction, worker.id)),
+
+    beat: (beat) =>
+      own.write((transaction) => {
+        renew(transaction, worker.id, worker.leaseMs);
+        const revoked = new Map<number, Revocation>();
+        beat.slots.forEach(({ lease }, index) => {
+          const sql = 'SELECT cancelled FROM running WHERE job = ? AND token = ?';
+          const row = transaction.db.get<{ cancelled: number }>(sql, Number(lease.key), lease.token);
+          if (!row || row.cancelled) revoked.set(index, row ? 'cancelled' : 'lost');
+        });
+        return { revoked, command: publish(transaction, worker, beat) };
+      }),
+
+    remaining: () =>
+      own.read((transaction) =>
+        worker.queues
+          .map(({ name }) => transaction.queue(name))
+          .reduce((sum, { ranked, listed, running }) => sum + ranked + listed + running, 0),
+      ),
+
+    note: (lease, { progress, alone }) =>
+      own.write(({ db }) => {
+        const sql =
+          'UPDATE running SET progress = coalesce(?, progress), alone = max(alone, ?) WHERE job = ? AND token = ?';
+        db.run(sql, progress ?? null, Number(alone === true), Number(lease.key), lease.token);
+      }),
+
+    upkeep: sqliteUpkeep(own, worker.id, leasesLapse),
+
+    leave: (holdsNothing) =>
+      own.write(({ db }) => {
+        db.run(
+          holdsNothing
+            ? 'DELETE FROM workers WHERE id = ?'
+            : 'UPDATE workers SET lease_until = 0 WHERE id = ?',
+          worker.id,
+        );
+      }),
+
+    close() {
+      closing.abort();
+      stopListening();
+    },
+  };
+}

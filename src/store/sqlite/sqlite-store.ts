@@ -1,0 +1,72 @@
+import { resolve } from 'node:path';
+import { FairturnError } from '../../support/errors.ts';
+import type { Store, StoreContext, StoreOptions } from '../store.ts';
+import { Bell } from './bell.ts';
+import { Database } from './database.ts';
+import { add } from './moves.ts';
+import { sqliteQueues } from './queues.ts';
+import { sqliteRecords } from './records.ts';
+import { sqliteRoster } from './roster.ts';
+import { prepareSchema } from './schema.ts';
+import { renew, sqliteSession } from './session.ts';
+import { Transaction, type Transactions } from './transaction.ts';
+
+const MEMORY = ':memory:';
+
+function pathOf(url: string): string {
+  const path = url.replace(/^sqlite:(\/\/)?/i, '');
+  if (path === '')
+    throw new FairturnError(
+      'INVALID_OPTION',
+      'The URL "sqlite:" names no file. Use sqlite:PATH or sqlite::memory:.',
+    );
+  return path === MEMORY ? path : resolve(path);
+}
+
+export async function openSqliteStore(
+  givenUrl: string,
+  options: StoreOptions,
+  { clock }: StoreContext,
+): Promise<Store> {
+  const path = pathOf(givenUrl);
+  const db = await Database.open(path, options.timeoutMs);
+  await prepareSchema(db).catch(async (error: unknown) => {
+    await db.close();
+    throw error;
+  });
+
+  const onDisk = path !== MEMORY;
+  const url = `sqlite:${path}`;
+  const bell = new Bell(onDisk ? `${path}-wake` : undefined);
+  const transactions: Transactions = {
+    read: (work) => db.read(() => work(new Transaction(db, clock.now(), options))),
+    async write(work, signal) {
+      const [result, rings] = await db.write(() => {
+        const transaction = new Transaction(db, clock.now(), options);
+        const value = work(transaction);
+        transaction.flush();
+        return [value, transaction.rings] as const;
+      }, signal);
+      if (rings) bell.ring();
+      return result;
+    },
+  };
+
+  const standIn: Store['standIn'] = {
+    url,
+    options: { timeoutMs: options.timeoutMs, deadSet: options.deadSet },
+    renew: (workerId, leaseMs) => transactions.write((transaction) => renew(transaction, workerId, leaseMs)),
+  };
+  return {
+    kind: 'SQLite',
+    url,
+    remote: false,
+    add: (jobs) => transactions.write((transaction) => jobs.map((job) => add(transaction, job))),
+    openSession: (worker, hints) => sqliteSession({ transactions, bell, leasesLapse: onDisk }, worker, hints),
+    queues: sqliteQueues(transactions),
+    records: sqliteRecords(transactions),
+    roster: sqliteRoster(transactions, onDisk),
+    standIn: onDisk ? standIn : undefined,
+    close: () => db.close(),
+  };
+}

@@ -1,0 +1,142 @@
+import type { StoredSettings } from '../inspection.ts';
+import type { StoreOptions } from '../store.ts';
+import type { Database } from './database.ts';
+
+interface Counters {
+  aging_epoch: number;
+  paused: number;
+  /** The ranks were made under other settings, and must be undone before they are made again. */
+  stale: number;
+  ranked: number;
+  listed: number;
+  running: number;
+  arrivals: number;
+  /** Counts down, to number the jobs that go to the front of the list. */
+  front: number;
+  /** Ranked jobs that have a tenant. While it is 0, nothing reads or writes `turns`. */
+  tenant_jobs: number;
+  rate_used: number;
+}
+
+/** A queue's row, read once for each transaction and written back at its end. */
+export interface Queue extends Counters {
+  readonly name: string;
+  settings: StoredSettings;
+  changed: boolean;
+}
+
+const NEW_QUEUE = {
+  settings: '{"dynamic":false}',
+  aging_epoch: 0,
+  paused: 0,
+  stale: 0,
+  ranked: 0,
+  listed: 0,
+  running: 0,
+  arrivals: 0,
+  front: 0,
+  tenant_jobs: 0,
+  rate_used: 0,
+};
+
+/** Whether jobs that join the queue now are ranked, as opposed to listed. */
+export function isRanking(queue: Queue): boolean {
+  return queue.settings.dynamic && !queue.stale;
+}
+
+/** A tenant as stored. JSON keeps a NUL from cutting the name short, and leaves '' free to mean none. */
+export function tenantKey(tenant: string | undefined): string | null {
+  return tenant === undefined ? null : JSON.stringify(tenant);
+}
+
+/** What the steps of one transaction share. */
+export class Transaction {
+  readonly db: Database;
+  readonly nowMs: number;
+  readonly options: StoreOptions;
+  /** Whether to ring the bell once this is committed. */
+  rings = false;
+  readonly #queues = new Map<string, Queue>();
+  readonly #woken = new Set<string>();
+  readonly #parts = new Map<unknown, { flush(): void }>();
+
+  constructor(db: Database, nowMs: number, options: StoreOptions) {
+    this.db = db;
+    this.nowMs = nowMs;
+    this.options = options;
+  }
+
+  /** For reading. */
+  queue(name: string): Queue {
+    let queue = this.#queues.get(name);
+    if (!queue) {
+      const row = this.db.get<typeof NEW_QUEUE>('SELECT * FROM queues WHERE name = ?', name) ?? NEW_QUEUE;
+      queue = { ...row, name, settings: JSON.parse(row.settings), changed: false };
+      this.#queues.set(name, queue);
+    }
+    return queue;
+  }
+
+  /** For changing. */
+  edit(name: string): Queue {
+    const queue = this.queue(name);
+    queue.changed = true;
+    return queue;
+  }
+
+  /** The transaction's one instance of a helper that gathers writes. */
+  part<Part extends { flush(): void }>(kind: new (transaction: Transaction) => Part): Part {
+    if (!this.#parts.has(kind)) this.#parts.set(kind, new kind(this));
+    return this.#parts.get(kind) as Part;
+  }
+
+  /** A job of this queue may be able to start. The bell rings only if some worker has gone to sleep on it. */
+  wake(queue: string): void {
+    if (this.#woken.has(queue)) return;
+    this.#woken.add(queue);
+    if (this.db.run('DELETE FROM sleepers WHERE queue = ?', queue) > 0) this.rings = true;
+  }
+
+  flush(): void {
+    for (const part of this.#parts.values()) part.flush();
+    for (const queue of this.#queues.values()) {
+      if (!queue.changed) continue;
+      const {
+        name,
+        aging_epoch,
+        paused,
+        stale,
+        ranked,
+        listed,
+        running,
+        arrivals,
+        front,
+        tenant_jobs,
+        rate_used,
+      } = queue;
+      const values = [
+        aging_epoch,
+        paused,
+        stale,
+        ranked,
+        listed,
+        running,
+        arrivals,
+        front,
+        tenant_jobs,
+        rate_used,
+      ];
+      this.db.run(
+        'REPLACE INTO queues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+        name,
+        JSON.stringify(queue.settings),
+        ...values,
+      );
+    }
+  }
+}
+
+export interface Transactions {
+  read<T>(work: (transaction: Transaction) => T): Promise<T>;
+  write<T>(work: (transaction: Transaction) => T, signal?: AbortSignal): Promise<T>;
+}

@@ -1,0 +1,151 @@
+// Gives ranked jobs their turns (see scheduling/turns.ts). The jobs of one score form a level. A level has
+// rows in `turns` only while it holds a job with a tenant; until then, the next turn is the last one plus a step.
+import type { Place } from '../../job/destination.ts';
+import { nextTurn, TURN } from '../../scheduling/turns.ts';
+import type { Queue, Transaction } from './transaction.ts';
+
+export interface Standing {
+  readonly turn: number;
+  readonly arrival: number;
+}
+
+/** A tenant's row, or under the tenant '' the level's own, whose `last` is that of the jobs with no tenant. */
+interface Row {
+  readonly key: readonly [queue: string, sort: number, tenant: string];
+  last: number;
+  served: number;
+  jobs: number;
+}
+
+interface Joining {
+  readonly sort: number;
+  readonly tenant: string | null;
+  readonly weight: number;
+  readonly place: Place;
+  readonly before: Standing | undefined;
+}
+
+const LEVEL = 'FROM waiting WHERE queue = ? AND lane = 0 AND sort = ?';
+
+export class Turns {
+  readonly #transaction: Transaction;
+  readonly #rows = new Map<string, Row>();
+  readonly #lastTurns = new Map<string, number>();
+
+  constructor(transaction: Transaction) {
+    this.#transaction = transaction;
+  }
+
+  join(queue: Queue, joining: Joining): number {
+    const { sort, tenant, weight, place, before } = joining;
+    const level = tenant !== null || queue.tenant_jobs > 0 ? this.#row(queue, sort, '') : undefined;
+    if (!level || (level.jobs === 0 && tenant === null)) return this.#joinWithoutTenants(queue, joining);
+
+    if (level.jobs === 0) {
+      // The newcomer ties with the job in front, and so follows it.
+      level.served = Math.max(0, (this.#firstTurn(queue, sort) ?? 0) - TURN / weight);
+      level.last = this.#lastTurn(queue, sort);
+    }
+    this.#lastTurns.clear();
+    const own = tenant === null ? level : this.#row(queue, sort, tenant);
+    if (tenant !== null) this.#count(queue, level, own, 1);
+    if (place === 'front' && before)
+      return Math.min(before.turn, level.served, this.#firstTurn(queue, sort) ?? Infinity);
+    own.last = nextTurn(own.last, level.served, weight);
+    return own.last;
+  }
+
+  /** `servedTurn` is given when the job leaves in order to run. */
+  leave(queue: Queue, sort: number, tenant: string | null, servedTurn = 0): void {
+    this.#lastTurns.clear();
+    if (queue.tenant_jobs === 0) return;
+    const level = this.#row(queue, sort, '');
+    if (level.jobs === 0) return;
+    level.served = Math.max(level.served, servedTurn);
+    if (tenant !== null) this.#count(queue, level, this.#row(queue, sort, tenant), -1);
+  }
+
+  forget(queue: Queue): void {
+    this.flush();
+    this.#lastTurns.clear();
+    this.#transaction.db.run('DELETE FROM turns WHERE queue = ?', queue.name);
+    queue.tenant_jobs = 0;
+  }
+
+  flush(): void {
+    const { db } = this.#transaction;
+    for (const { key, last, served, jobs } of this.#rows.values()) {
+      if (jobs > 0) db.run('REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?)', ...key, last, served, jobs);
+      else db.run('DELETE FROM turns WHERE queue = ? AND sort = ? AND tenant = ?', ...key);
+    }
+    this.#rows.clear();
+  }
+
+  #count(queue: Queue, level: Row, own: Row, change: number): void {
+    queue.tenant_jobs += change;
+    level.jobs += change;
+    own.jobs += change;
+    if (own.jobs <= 0) own.last = 0;
+  }
+
+  #joinWithoutTenants(queue: Queue, { sort, place, before }: Joining): number {
+    if (place === 'front' && before) return this.#firstTurn(queue, sort) ?? 0;
+    const among = place === 'same' && before ? this.#turnByArrival(queue, sort, before.arrival) : undefined;
+    if (among !== undefined) return among;
+    const turn = this.#lastTurn(queue, sort) + TURN;
+    this.#lastTurns.set(`${sort} ${queue.name}`, turn);
+    return turn;
+  }
+
+  /** The turn of the first job that arrived later, found by halving. Without tenants, turns rise with arrival. */
+  #turnByArrival(queue: Queue, sort: number, arrival: number): number | undefined {
+    const { db } = this.#transaction;
+    const lastUpTo = (turn: number): Standing | undefined =>
+      db.get(
+        `SELECT turn, arrival ${LEVEL} AND turn <= ? ORDER BY turn DESC, arrival DESC LIMIT 1`,
+        queue.name,
+        sort,
+        turn,
+      );
+    const firstAbove = (turn: number): number =>
+      db.get<Standing>(`SELECT turn ${LEVEL} AND turn > ? ORDER BY turn LIMIT 1`, queue.name, sort, turn)
+        ?.turn ?? Infinity;
+
+    const last = lastUpTo(Infinity);
+    if (!last || last.arrival < arrival) return undefined;
+    let high = last.turn;
+    for (let low = firstAbove(-1); low < high; ) {
+      const middle = (low + high) / 2;
+      const probe = lastUpTo(middle < high ? middle : low);
+      if (probe && probe.arrival > arrival) high = probe.turn;
+      else low = firstAbove(probe?.turn ?? middle);
+    }
+    return high;
+  }
+
+  #firstTurn(queue: Queue, sort: number): number | undefined {
+    return this.#transaction.db.get<Standing>(`SELECT turn ${LEVEL} ORDER BY turn LIMIT 1`, queue.name, sort)
+      ?.turn;
+  }
+
+  #lastTurn(queue: Queue, sort: number): number {
+    return (
+      this.#lastTurns.get(`${sort} ${queue.name}`) ??
+      this.#transaction.db.get<Standing>(`SELECT turn ${LEVEL} ORDER BY turn DESC LIMIT 1`, queue.name, sort)
+        ?.turn ??
+      0
+    );
+  }
+
+  #row(queue: Queue, sort: number, tenant: string): Row {
+    const name = `${sort}\n${queue.name}\n${tenant}`;
+    let row = this.#rows.get(name);
+    if (!row) {
+      const key = [queue.name, sort, tenant] as const;
+      const sql = 'SELECT last, served, jobs FROM turns WHERE queue = ? AND sort = ? AND tenant = ?';
+      row = { key, last: 0, served: 0, jobs: 0, ...this.#transaction.db.get<Partial<Row>>(sql, ...key) };
+      this.#rows.set(name, row);
+    }
+    return row;
+  }
+}

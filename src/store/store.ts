@@ -1,0 +1,76 @@
+// The seam between fairturn and the places where jobs are kept. A store moves jobs atomically and keeps
+// them in order; what should happen to a job is decided above it.
+import type { NewJob } from '../job/new-job.ts';
+import type { Clock } from '../support/clock.ts';
+import { FairturnError } from '../support/errors.ts';
+import type { Queues, Records, Roster } from './inspection.ts';
+import type { Hints, Session, WorkerIdentity } from './session.ts';
+
+/** `undefined` means stored. */
+export type AddResult =
+  | undefined
+  /** `holder` is the payload of the job that has the unique key. */
+  | { readonly kind: 'duplicate'; readonly holder: string }
+  /** The queue doesn't offer what the job `needs`. */
+  | { readonly kind: 'refused' }
+  /** For a store that can fail one job of a batch. */
+  | { readonly kind: 'failed'; readonly error: FairturnError };
+
+/** Plain data, so that the lease thread can open the same store. */
+export interface StoreOptions {
+  /** How long a call may take, with its retries. */
+  readonly timeoutMs: number;
+  readonly deadSet: { readonly maxJobs: number; readonly maxAgeMs: number };
+  readonly prefix?: string;
+  readonly redis?: object;
+  readonly sqs?: object;
+}
+
+export interface StoreContext {
+  readonly clock: Clock;
+  readonly warn: (message: string) => void;
+}
+
+type Capability = 'records' | 'roster';
+
+export interface Store {
+  /** As people call it: "SQLite". */
+  readonly kind: string;
+  /** Resolved, and with no password. */
+  readonly url: string;
+  /** Whether calls go to a server, which may be down. */
+  readonly remote: boolean;
+  /** Throws for a job that this kind of store can never take, before any job of its call is stored. */
+  readonly check?: (jobs: readonly NewJob[]) => void;
+  /** Stores each job at most once, however often the call is sent. One result for each job, in order. */
+  add(jobs: readonly NewJob[]): Promise<readonly AddResult[]>;
+  /** Does no I/O: the session connects when it is first used. */
+  openSession(worker: WorkerIdentity, hints: Hints): Session;
+  readonly queues: Queues;
+  readonly records?: Records;
+  readonly roster?: Roster;
+  /** For each capability that is missing: why, and what to do instead. */
+  readonly lacks?: Partial<Record<Capability, string>>;
+  /** How another thread can keep a worker's lease while the worker's own thread is blocked. */
+  readonly standIn?: {
+    readonly url: string;
+    readonly options: StoreOptions;
+    renew(workerId: string, leaseMs: number): Promise<void>;
+  };
+  close(): Promise<void>;
+}
+
+export function unsupported(store: Pick<Store, 'kind'>, what: string, reason = ''): FairturnError {
+  return new FairturnError('UNSUPPORTED', `${store.kind} does not support ${what}. ${reason}`.trim());
+}
+
+/** The capability, or an error that refuses `what` by name. */
+export function need<Name extends Capability>(
+  store: Store,
+  name: Name,
+  what: string,
+): NonNullable<Store[Name]> {
+  const capability = store[name];
+  if (!capability) throw unsupported(store, what, store.lacks?.[name]);
+  return capability;
+}
