@@ -1,0 +1,178 @@
+import type { EnqueueArguments, JobDefinition } from '../job/definition.ts';
+import { type EnqueueOptions, name as queueName } from '../job/enqueue-options.ts';
+import type { SettingsChange, WorkerInfo } from '../store/inspection.ts';
+import { need, type Store } from '../store/store.ts';
+import { describe } from '../support/describe.ts';
+import { FairturnError } from '../support/errors.ts';
+import { checked, text } from '../support/options.ts';
+import { type WorkerConfig, type WorkOptions, workerConfig } from '../worker/options.ts';
+import { Worker } from '../worker/worker.ts';
+import { type BulkQuery, deleteJobs, retryJobs } from './bulk.ts';
+import type { Core } from './core.ts';
+import type { EnqueueMiddleware } from './enqueue-middleware.ts';
+import { Enqueuer } from './enqueuer.ts';
+import { JobHandle } from './job-handle.ts';
+import { type JobPage, type JobQuery, listJobs } from './listing.ts';
+import { QueueHandle, type QueueStats, statsOf } from './queue-handle.ts';
+import { configureQueue, rubyReaders } from './queue-settings.ts';
+
+export type EnqueueItem<Input> = EnqueueOptions &
+  (undefined extends Input ? { input?: Input } : { input: Input });
+
+/** @internal */
+export interface ClientConfig extends Omit<Core, 'ready'> {
+  readonly queues: ReadonlyMap<string, SettingsChange>;
+  readonly middleware: readonly EnqueueMiddleware[];
+}
+
+const jobId = text(256);
+
+/** A connection to a store, from `connect`. */
+export class Client implements AsyncDisposable {
+  /** The store's resolved URL, with an absolute path and no password. */
+  readonly url: string;
+  /** @internal For the dashboard, the CLI and the testing kit. */
+  readonly core: Core;
+  readonly #store: Store;
+  readonly #queueSettings: ClientConfig['queues'];
+  readonly #enqueuer: Enqueuer;
+  readonly #workers = new Set<Worker>();
+  readonly #enqueues = new Set<Promise<unknown>>();
+  #configured: Promise<Store> | undefined;
+  #closing: Promise<void> | undefined;
+  #closed = false;
+
+  /** @internal */
+  constructor(store: Store, { queues, middleware, ...shared }: ClientConfig) {
+    this.url = store.url;
+    this.core = { ...shared, ready: () => this.#ready() };
+    this.#store = store;
+    this.#queueSettings = queues;
+    this.#enqueuer = new Enqueuer(this.core, store, middleware);
+  }
+
+  /** Resolves to the job's id once it is in the store. */
+  enqueue<Input = unknown>(
+    job: JobDefinition<Input, unknown, unknown> | string,
+    ...[input, options]: EnqueueArguments<NoInfer<Input>>
+  ): Promise<string> {
+    return this.#track(this.#enqueuer.one(job, input, options));
+  }
+
+  /** Resolves to the ids, in order. Every item is checked before any is stored. */
+  enqueueMany<Input = unknown>(
+    job: JobDefinition<Input, unknown, unknown> | string,
+    items: readonly EnqueueItem<NoInfer<Input>>[],
+  ): Promise<string[]> {
+    return this.#track(this.#enqueuer.many(job, items));
+  }
+
+  async queues(): Promise<QueueStats[]> {
+    const { queues } = await this.#ready();
+    const states = await queues.states((await queues.names()).toSorted());
+    return states.map((state) => statsOf(state, this.core.clock.now()));
+  }
+
+  queue(name: string): QueueHandle {
+    return new QueueHandle(this.core, checked(queueName, name, 'queue'));
+  }
+
+  /** Pass the job's definition to give `result()` its type. */
+  job<Result = unknown>(
+    id: string,
+    _definition?: JobDefinition<unknown, unknown, Result>,
+  ): JobHandle<Result> {
+    return new JobHandle(this.core, checked(jobId, id, 'job'));
+  }
+
+  jobs(query: JobQuery): Promise<JobPage> {
+    return listJobs(this.core.ready, query);
+  }
+
+  /** Makes every matching scheduled, retrying or dead job wait now, and says how many. */
+  retryJobs(query: BulkQuery): Promise<number> {
+    return retryJobs(this.core, query);
+  }
+
+  /** Removes every matching scheduled, retrying or dead job, and says how many. */
+  deleteJobs(query: BulkQuery): Promise<number> {
+    return deleteJobs(this.core, query);
+  }
+
+  /** The live workers of every process, Ruby's too. */
+  async workers(): Promise<WorkerInfo[]> {
+    return [...(await need(await this.#ready(), 'roster', 'listing workers').list())];
+  }
+
+  /** Starts a worker in this process. If the store is down, the worker says so once and keeps trying. */
+  async work(options: WorkOptions): Promise<Worker> {
+    const config = workerConfig(options);
+    if (this.#closing) throw closedError();
+    const worker = new Worker(config, {
+      ...this.core,
+      store: this.#store,
+      enqueue: (job, input, jobOptions) => this.#track(this.#enqueuer.one(job, input, jobOptions)),
+      prepare: () => this.#prepareFor(config),
+    });
+    this.#workers.add(worker);
+    void worker.stopped.then(() => this.#workers.delete(worker));
+    await worker.start();
+    return worker;
+  }
+
+  /** Stops this client's workers, waits for enqueues in flight, and disconnects. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #close(): Promise<void> {
+    await Promise.all([...this.#workers].map((worker) => worker.stop()));
+    await Promise.allSettled(this.#enqueues);
+    this.#closed = true;
+    await this.#store.close();
+  }
+
+  #track<T>(enqueue: Promise<T>): Promise<T> {
+    // The caller gets the derived promise, so that a rejection which it ignores is still reported by Node.
+    const tracked = enqueue.finally(() => this.#enqueues.delete(enqueue));
+    this.#enqueues.add(enqueue);
+    return tracked;
+  }
+
+  #ready(): Promise<Store> {
+    if (this.#closed) return Promise.reject(closedError());
+    this.#configured ??= this.#configure().catch((error: unknown) => {
+      this.#configured = undefined;
+      throw error;
+    });
+    return this.#configured;
+  }
+
+  async #configure(): Promise<Store> {
+    for (const [queue, change] of this.#queueSettings)
+      await configureQueue(this.#store, queue, change, false);
+    return this.#store;
+  }
+
+  async #prepareFor({ queues }: WorkerConfig): Promise<void> {
+    const workers = (await (await this.#ready()).roster?.list()) ?? [];
+    const shared = queues
+      .filter(({ name }) => rubyReaders(workers, name).length > 0)
+      .map(({ name }) => describe(name));
+    if (shared.length === 0) return;
+    this.core.logger.warn(
+      {},
+      `Ruby Sidekiq also reads ${shared.join(', ')}. Each side fails, and retries later, the jobs that it doesn't ` +
+        'know, so define every job of a shared queue on both sides, or give each side its own queues.',
+    );
+  }
+}
+
+function closedError(): FairturnError {
+  return new FairturnError('CLIENT_CLOSED', 'This client is closed. Call connect() for a new one.');
+}

@@ -1,0 +1,123 @@
+import { name } from '../job/enqueue-options.ts';
+import { DEFAULT_MAX_JOB_BYTES } from '../job/json.ts';
+import { openStore } from '../store/open.ts';
+import { type Clock, systemClock } from '../support/clock.ts';
+import { describe } from '../support/describe.ts';
+import type { Duration } from '../support/duration.ts';
+import { defaultLogger, type Logger } from '../support/logger.ts';
+import {
+  callback,
+  checked,
+  duration,
+  invalidOption,
+  listOf,
+  options,
+  rule,
+  text,
+  wholeNumber,
+} from '../support/options.ts';
+import { Client } from './client.ts';
+import type { EnqueueMiddleware } from './enqueue-middleware.ts';
+import { type QueueSettingsChange, settingsChange } from './queue-settings.ts';
+
+export interface ConnectOptions {
+  /** Default: `FAIRTURN_URL`, else `sqlite:fairturn.db`. Under `NODE_ENV=production` there is no default. */
+  url?: string;
+  /** Settings by queue name, applied before the client's first use. */
+  queues?: Readonly<Record<string, QueueSettingsChange>>;
+  /** Options for ioredis, such as `tls`. Reconnecting and timeouts stay fairturn's own. */
+  redis?: object;
+  /** An `SQSClient` to use in place of a new one. */
+  sqs?: object;
+  /** Put before every Redis key. Sidekiq has no prefix, so leave it out to work beside Sidekiq. */
+  prefix?: string;
+  /** How long a call to the store may take, with its retries. Default `'8s'`. */
+  timeout?: Duration;
+  /** Default: lines on standard error. */
+  logger?: Logger;
+  /** The largest job, and the largest kept result. Default 16 MiB. */
+  maxJobBytes?: number;
+  /** How much the dead set keeps. Default: the newest 10,000 jobs, for `'180d'`. */
+  deadSet?: { maxJobs?: number; maxAge?: Duration };
+  /** Wraps each enqueue, outermost first. */
+  middleware?: readonly EnqueueMiddleware[];
+}
+
+const DEFAULT_URL = 'sqlite:fairturn.db';
+const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+const isObject = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const connectOptions = options({
+  url: text(4096).optional(),
+  queues: rule<Record<string, unknown>>('an object of settings by queue name', isObject).default({}),
+  redis: rule<object>('an object of ioredis options', isObject).optional(),
+  sqs: rule<object>('an SQSClient', isObject).optional(),
+  prefix: text(256, 0).optional(),
+  timeout: duration(1).default(8000),
+  logger: rule<Logger>(`an object with the methods ${LEVELS.join(', ')}`, (value) =>
+    LEVELS.every((level) => typeof (value as Partial<Logger> | null)?.[level] === 'function'),
+  ).optional(),
+  maxJobBytes: wholeNumber(1).default(DEFAULT_MAX_JOB_BYTES),
+  deadSet: options({
+    maxJobs: wholeNumber(1).default(10_000),
+    maxAge: duration(1).default(180 * 86_400_000),
+  }).prefault({}),
+  middleware: listOf(callback<EnqueueMiddleware>()).default([]),
+});
+
+function defaultUrl(): string {
+  if (process.env.FAIRTURN_URL) return process.env.FAIRTURN_URL;
+  if (process.env.NODE_ENV !== 'production') return DEFAULT_URL;
+  throw invalidOption(
+    'connect',
+    'no store is set, and under NODE_ENV=production there is no default. Pass url, or set FAIRTURN_URL, ' +
+      'for example to redis://127.0.0.1:6379 or sqlite:/var/lib/app/jobs.db.',
+  );
+}
+
+/** @internal `connect`, with a clock of the caller's choice. */
+export async function connectWithClock(given: ConnectOptions, clock: Clock): Promise<Client> {
+  if (typeof given === 'string') throw invalidOption('connect', 'takes an object. Write connect({ url }).');
+  const {
+    url,
+    queues,
+    timeout,
+    deadSet,
+    redis,
+    sqs,
+    prefix,
+    logger = defaultLogger,
+    ...rest
+  } = checked(connectOptions, given, 'connect');
+  const settings = new Map(
+    Object.entries(queues).map(([queue, change]) => {
+      const where = `connect: queue ${describe(queue)}`;
+      return [checked(name, queue, where), checked(settingsChange, change, where)];
+    }),
+  );
+  const store = await openStore(
+    url ?? defaultUrl(),
+    {
+      timeoutMs: timeout,
+      deadSet: { maxJobs: deadSet.maxJobs, maxAgeMs: deadSet.maxAge },
+      redis,
+      sqs,
+      prefix,
+    },
+    { clock, warn: (message) => logger.warn({}, message) },
+  );
+  const client = new Client(store, { ...rest, queues: settings, logger, clock });
+  if (store.remote) return client;
+  await client.core.ready().catch(async (error: unknown) => {
+    await client.close();
+    throw error;
+  });
+  return client;
+}
+
+/** Opens a store. It doesn't wait for a server: the first call does. An idle client lets the process exit. */
+export function connect(options: ConnectOptions = {}): Promise<Client> {
+  return connectWithClock(options, systemClock);
+}

@@ -1,0 +1,177 @@
+import { type JobSpec, specOf } from '../job/definition.ts';
+import { type EnqueueOptions, name as jobName } from '../job/enqueue-options.ts';
+import { validated } from '../job/input.ts';
+import { type NewJob, newJob } from '../job/new-job.ts';
+import { isJunk, readJob } from '../job/payload.ts';
+import type { Store } from '../store/store.ts';
+import { count, describe } from '../support/describe.ts';
+import { EnqueueError, FairturnError, StoreError } from '../support/errors.ts';
+import { checked, invalidOption } from '../support/options.ts';
+import type { Core } from './core.ts';
+import { allThrough, type EnqueueMiddleware, type EnqueueRequest, through } from './enqueue-middleware.ts';
+import { JobHandle } from './job-handle.ts';
+import { type Delivery, endOfBatch, Outbox } from './outbox.ts';
+import { notDynamic, refusalOf } from './refusals.ts';
+
+function specFor(job: unknown, where: string): JobSpec {
+  const spec = typeof job === 'string' ? { name: checked(jobName, job, where) } : specOf(job);
+  if (spec) return spec;
+  throw invalidOption(
+    where,
+    `the first argument must be a job from defineJob, or its name, but got ${describe(job)}.`,
+  );
+}
+
+interface Fate {
+  readonly storedIds: readonly string[];
+  /** The jobs of the call that failed. */
+  readonly sent: readonly NewJob[];
+  readonly firstUnstored: NewJob;
+}
+
+/** Adds to a store's error what became of the jobs. */
+function withFate(error: unknown, { storedIds, sent, firstUnstored }: Fate): unknown {
+  if (!(error instanceof FairturnError) || (!(error instanceof StoreError) && storedIds.length === 0))
+    return error;
+  const maybeStoredIds = error instanceof StoreError && error.maybeApplied ? sent.map((job) => job.id) : [];
+  const fate = `Job ${firstUnstored.id} ${maybeStoredIds.length > 0 ? 'may have been' : 'was not'} stored.`;
+  const earlier =
+    storedIds.length > 0 ? ` ${count(storedIds.length, 'other job')} made it: see storedIds.` : '';
+  const progress = { jobId: firstUnstored.id, storedIds, maybeStoredIds };
+  return new EnqueueError(error.code, `${error.message} ${fate}${earlier}`, progress, { cause: error });
+}
+
+export class Enqueuer {
+  readonly #core: Core;
+  readonly #middleware: readonly EnqueueMiddleware[];
+  readonly #outbox: Outbox;
+
+  constructor(core: Core, store: Store, middleware: readonly EnqueueMiddleware[]) {
+    this.#core = core;
+    this.#middleware = middleware;
+    this.#outbox = new Outbox((jobs) => store.add(jobs));
+  }
+
+  async one(job: unknown, input: unknown, options: EnqueueOptions | undefined): Promise<string> {
+    const spec = specFor(job, 'enqueue');
+    if (this.#middleware.length === 0) return this.#storeOne(spec, input, options);
+    const request = { name: spec.name, input, options: { ...options } };
+    return through(this.#middleware, request, () => this.#storeOne(spec, request.input, request.options));
+  }
+
+  async many(job: unknown, items: unknown): Promise<string[]> {
+    const spec = specFor(job, 'enqueueMany');
+    if (!Array.isArray(items))
+      throw invalidOption('enqueueMany', 'items must be an array of { input, ...options }.');
+    const whereOf = (index: number): string => `enqueueMany ${spec.name}, item ${index}`;
+    const requests = Array.from(items, (item: unknown, index): EnqueueRequest => {
+      if (typeof item !== 'object' || item === null || Array.isArray(item)) {
+        throw invalidOption(
+          whereOf(index),
+          `must be an object such as { input }, but got ${describe(item)}.`,
+        );
+      }
+      const { input, ...options } = item as { input?: unknown };
+      return { name: spec.name, input, options };
+    });
+    const build = ({ input, options }: EnqueueRequest, index: number): NewJob | Promise<NewJob> =>
+      this.#build(spec, input, options, whereOf(index));
+
+    if (this.#middleware.length > 0) {
+      return allThrough(
+        this.#middleware,
+        requests,
+        async (request, index) => build(request, index),
+        (jobs) => this.#storeAll(jobs),
+      );
+    }
+    const jobs: NewJob[] = [];
+    for (const [index, request] of requests.entries()) {
+      const built = build(request, index);
+      jobs.push(built instanceof Promise ? await built : built);
+    }
+    return this.#storeAll(jobs);
+  }
+
+  #build(spec: JobSpec, input: unknown, options: unknown, where: string): NewJob | Promise<NewJob> {
+    const job = newJob({ spec, input, options, where }, this.#core.clock.now(), this.#core.maxJobBytes);
+    const checking = spec.schema && validated(spec.schema, input, `${where}: the input`);
+    return checking instanceof Promise ? checking.then(() => job) : job;
+  }
+
+  async #storeOne(spec: JobSpec, input: unknown, options: unknown): Promise<string> {
+    const job = await this.#build(spec, input, options, `enqueue ${spec.name}`);
+    let wasSent = false;
+    try {
+      (await this.#core.ready()).check?.([job]);
+      const result = await this.#outbox.post(job);
+      wasSent = result?.kind === 'failed' && !result.unsent;
+      return result ? await this.#idAfter(job, result) : job.id;
+    } catch (error) {
+      throw withFate(error, { storedIds: [], sent: wasSent ? [job] : [], firstUnstored: job });
+    }
+  }
+
+  async #storeAll(jobs: readonly NewJob[]): Promise<string[]> {
+    const storedIds: string[] = [];
+    let sent: readonly NewJob[] = [];
+    let unstored: NewJob | undefined;
+    try {
+      const store = await this.#core.ready();
+      await this.#checkQueues(store, jobs);
+      for (let from = 0; from < jobs.length; from += sent.length) {
+        sent = jobs.slice(
+          from,
+          endOfBatch(jobs.length, from, (index) => jobs[index] as NewJob),
+        );
+        const results = await store.add(sent);
+        const failures: { job: NewJob; error: unknown }[] = [];
+        for (const [index, job] of sent.entries()) {
+          const result = results[index];
+          if (!result) storedIds.push(job.id);
+          else
+            await this.#idAfter(job, result).then(
+              (id) => storedIds.push(id),
+              (error: unknown) => failures.push({ job, error }),
+            );
+        }
+        if (failures[0]) {
+          sent = failures.map(({ job }) => job);
+          unstored = failures[0].job;
+          throw failures[0].error;
+        }
+      }
+      return storedIds;
+    } catch (error) {
+      const firstUnstored = unstored ?? jobs[storedIds.length];
+      throw firstUnstored ? withFate(error, { storedIds, sent, firstUnstored }) : error;
+    }
+  }
+
+  /** A store checks each job as it adds it, which is too late for the others of a batch. */
+  async #checkQueues(store: Store, jobs: readonly NewJob[]): Promise<void> {
+    store.check?.(jobs);
+    const demanding = jobs.filter((job) => job.needs !== undefined);
+    if (demanding.length === 0) return;
+    const states = await store.queues.states([...new Set(demanding.map((job) => job.queue))]);
+    const settings = new Map(states.map((state) => [state.name, state.settings]));
+    for (const job of demanding) {
+      const refusal = refusalOf(job, settings.get(job.queue) ?? { dynamic: false });
+      if (refusal) throw refusal;
+    }
+  }
+
+  /** The id to answer with for a job that was not stored, or else the reason. */
+  async #idAfter(job: NewJob, result: NonNullable<Delivery>): Promise<string> {
+    if (result.kind === 'failed') throw result.error;
+    if (result.kind === 'refused') {
+      const [state] = await (await this.#core.ready()).queues.states([job.queue]);
+      throw (state && refusalOf(job, state.settings)) ?? notDynamic(job.queue, 'This job');
+    }
+    const holder = readJob(result.holder);
+    if (!isJunk(holder) && job.priority > holder.priority) {
+      await new JobHandle(this.#core, holder.id).raiseTo(job.priority);
+    }
+    return holder.id;
+  }
+}

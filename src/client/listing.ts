@@ -1,0 +1,111 @@
+import { name, tenant } from '../job/enqueue-options.ts';
+import { JOB_STATES, type JobInfo, type JobState } from '../job/info.ts';
+import type { ListedEntry, Records } from '../store/inspection.ts';
+import { need, type Store } from '../store/store.ts';
+import { checked, invalidOption, options, rule, text, wholeNumber } from '../support/options.ts';
+import { infoOf } from './entries.ts';
+
+export interface JobFilter {
+  queue?: string;
+  name?: string;
+  tenant?: string;
+  /** The latest error's name, its message, or both, matched exactly. */
+  error?: { name?: string; message?: string };
+}
+
+export interface JobQuery extends JobFilter {
+  state: JobState;
+  /** Default 100. */
+  limit?: number;
+  /** From the previous page of the same query. */
+  cursor?: string;
+}
+
+export interface JobPage {
+  jobs: JobInfo[];
+  /** Present if there is another page. */
+  cursor?: string;
+}
+
+const PAGE = 200;
+
+export const filterShape = {
+  queue: name.optional(),
+  name: name.optional(),
+  tenant: tenant.optional(),
+  error: options({ name: text(256).optional(), message: text(100_000, 0).optional() }).optional(),
+};
+
+const jobQuery = options({
+  ...filterShape,
+  state: rule<JobState>(`one of ${JOB_STATES.join(', ')}`, (value) => JOB_STATES.includes(value as JobState)),
+  limit: wholeNumber(1).default(100),
+  cursor: text(4096).optional(),
+});
+
+export function matches(job: JobInfo, { queue, name, tenant, error }: JobFilter): boolean {
+  const fits = (wanted: string | undefined, actual: string | undefined): boolean =>
+    wanted === undefined || wanted === actual;
+  return (
+    fits(queue, job.queue) &&
+    fits(name, job.name) &&
+    fits(tenant, job.tenant) &&
+    fits(error?.name, job.error?.name) &&
+    fits(error?.message, job.error?.message)
+  );
+}
+
+/** Queue by queue, each in run order. A cursor is an offset and a queue's name. */
+async function* waitingEntries(
+  records: Records,
+  queues: readonly string[],
+  cursor = '0:',
+): AsyncIterable<ListedEntry> {
+  const [, firstOffset, firstQueue = ''] = /^(\d+):(.*)$/s.exec(cursor) ?? [];
+  for (const queue of queues.toSorted().filter((other) => other >= firstQueue)) {
+    let offset = queue === firstQueue ? Number(firstOffset ?? 0) : 0;
+    for (
+      let page = await records.waiting(queue, offset, PAGE);
+      page.length > 0;
+      page = await records.waiting(queue, offset, PAGE)
+    ) {
+      for (const entry of page) yield { ...entry, cursor: `${offset++}:${queue}` };
+    }
+  }
+}
+
+/** Cursors are wrapped, so that callers treat them as opaque and one from elsewhere is noticed. */
+function unwrap(state: JobState, cursor: string | undefined): string | undefined {
+  if (cursor === undefined) return undefined;
+  const inner = Buffer.from(cursor, 'base64url').toString();
+  if (inner.startsWith(`${state} `)) return inner.slice(state.length + 1);
+  throw invalidOption(
+    'jobs',
+    `cursor is not from a listing of ${state} jobs. Pass the previous page's, or none.`,
+  );
+}
+
+export async function listJobs(ready: () => Promise<Store>, query: JobQuery): Promise<JobPage> {
+  const { state, limit, cursor, ...filter } = checked(jobQuery, query, 'jobs');
+  const from = unwrap(state, cursor);
+  const store = await ready();
+  const records = need(store, 'records', 'listing jobs');
+  const entries =
+    state === 'waiting'
+      ? waitingEntries(
+          records,
+          filter.queue === undefined ? await store.queues.names() : [filter.queue],
+          from,
+        )
+      : records.list(state, from);
+
+  const jobs: JobInfo[] = [];
+  for await (const entry of entries) {
+    const job = infoOf(entry);
+    if (!matches(job, filter)) continue;
+    if (jobs.length === limit)
+      return { jobs, cursor: Buffer.from(`${state} ${entry.cursor}`).toString('base64url') };
+    jobs.push(job);
+  }
+  return { jobs };
+}

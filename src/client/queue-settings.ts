@@ -1,0 +1,87 @@
+import type * as z from 'zod';
+import type { SettingsChange, StoredSettings, WorkerInfo } from '../store/inspection.ts';
+import type { Store } from '../store/store.ts';
+import { describe } from '../support/describe.ts';
+import { type Duration, parseDuration } from '../support/duration.ts';
+import { FairturnError } from '../support/errors.ts';
+import { flag, options, rule, wholeNumber } from '../support/options.ts';
+import { notDynamic } from './refusals.ts';
+
+export interface QueueSettings {
+  /** Highest priority first, in place of first in, first out. */
+  dynamic: boolean;
+  /** How many of the queue's jobs may run at once, over all workers. */
+  concurrency?: number;
+  /** The same for each tenant. Jobs with no tenant have no cap. Needs a dynamic queue. */
+  tenantConcurrency?: number;
+  /** How many jobs may start in any window of this length, over all workers. */
+  rate?: { max: number; per: Duration };
+  /** How much a job's rank rises for each minute that it waits. Needs a dynamic queue, and ends tenants' turns. */
+  agingPerMinute?: number;
+}
+
+/** Only the settings that are named change, and `null` removes one. */
+export type QueueSettingsChange = { [Name in keyof QueueSettings]?: QueueSettings[Name] | null };
+
+const MOST_AGING = 1e9;
+
+const rate = options({
+  max: wholeNumber(1),
+  per: rule<Duration>(
+    "the length of the window, such as '1s' or '1m'",
+    (value) => (parseDuration(value) ?? 0) >= 1,
+  ),
+}).transform(({ max, per }) => ({ max, per, perMs: parseDuration(per) ?? 0 }));
+
+export const settingsChange: z.ZodType<SettingsChange> = options({
+  dynamic: flag.nullish(),
+  concurrency: wholeNumber(1).nullish(),
+  tenantConcurrency: wholeNumber(1).nullish(),
+  rate: rate.nullish(),
+  agingPerMinute: rule<number>(
+    `a number from 0 to ${MOST_AGING}`,
+    (value) => typeof value === 'number' && value >= 0 && value <= MOST_AGING,
+  )
+    .transform((perMinute) => perMinute || null)
+    .nullish(),
+});
+
+export function publicSettings({ rate, ...rest }: StoredSettings): QueueSettings {
+  return { ...rest, ...(rate && { rate: { max: rate.max, per: rate.per } }) };
+}
+
+/** The live Ruby processes that read `queue`. */
+export function rubyReaders(workers: readonly WorkerInfo[], queue: string): WorkerInfo[] {
+  return workers.filter(
+    (worker) => worker.kind === 'sidekiq' && worker.queues.some(({ name }) => name === queue),
+  );
+}
+
+async function refuseStranding(store: Store, queue: string): Promise<void> {
+  const blind = rubyReaders((await store.roster?.list()) ?? [], queue).filter(
+    (worker) => !worker.servesDynamicQueues,
+  );
+  if (blind.length === 0) return;
+  throw new FairturnError(
+    'QUEUE_IN_USE',
+    `${describe(queue)} is read by Sidekiq without the fairturn add-on (${blind.map(({ id }) => id).join(', ')}), ` +
+      'which would ignore priorities and never see the ranked jobs. Install the add-on there, take the queue off ' +
+      'its list, or mark it anyway with { force: true } (--force).',
+  );
+}
+
+export async function configureQueue(
+  store: Store,
+  queue: string,
+  change: SettingsChange,
+  force: boolean,
+): Promise<void> {
+  const [current] = await store.queues.states([queue]);
+  const wasDynamic = current?.settings.dynamic === true;
+  const willBeDynamic = change.dynamic === undefined ? wasDynamic : change.dynamic === true;
+  const needsRanks = (['tenantConcurrency', 'agingPerMinute'] as const).find((name) => change[name]);
+  // A store with no dynamic queues has a better reason to give.
+  if (needsRanks && !willBeDynamic && store.records) throw notDynamic(queue, needsRanks);
+  if (willBeDynamic && !wasDynamic && !force) await refuseStranding(store, queue);
+  await store.queues.configure(queue, change);
+}

@@ -1,0 +1,26 @@
+import type { NewJob } from '../job/new-job.ts';
+import type { StoredSettings } from '../store/inspection.ts';
+import { describe } from '../support/describe.ts';
+import { FairturnError } from '../support/errors.ts';
+
+export function notDynamic(queue: string, what: string): FairturnError {
+  const name = describe(queue);
+  return new FairturnError(
+    'QUEUE_NOT_DYNAMIC',
+    `${what} needs a dynamic queue, and ${name} is plain (first in, first out). Mark it with ` +
+      `client.queue(${name}).configure({ dynamic: true }), or run: fairturn queue ${name} mark-dynamic`,
+  );
+}
+
+/** Why a queue with these settings can't take the job, if it can't. */
+export function refusalOf(job: NewJob, settings: StoredSettings): FairturnError | undefined {
+  if (job.needs === undefined) return undefined;
+  if (!settings.dynamic)
+    return notDynamic(job.queue, job.priority === 0 ? 'tenantWeight' : `Priority ${job.priority}`);
+  if (job.needs === 'ranks' || settings.agingPerMinute === undefined) return undefined;
+  return new FairturnError(
+    'INVALID_OPTION',
+    `tenantWeight has no effect in ${describe(job.queue)}, because a queue that ages gives no tenant turns. ` +
+      'Leave it out, or configure the queue with agingPerMinute: null.',
+  );
+}

@@ -1,0 +1,172 @@
+// Each way in which a lease can end, as a settlement for the store and the event that follows it.
+import { afterCrash } from '../job/crashes.ts';
+import { buried, type Destination, ended, handedBack, keepMsOf, putOff } from '../job/destination.ts';
+import { afterFailure, defaultBackoffMs, withFailure } from '../job/failure.ts';
+import { type JobInfo, jobInfo } from '../job/info.ts';
+import { DEEPEST_JOB, exactJson } from '../job/json.ts';
+import { isJunk, type Job, type Junk, readJob } from '../job/payload.ts';
+import type { LapsedLease, Lease, Settlement } from '../store/session.ts';
+import type { Clock } from '../support/clock.ts';
+import { describe, toError } from '../support/describe.ts';
+import { parseDuration } from '../support/duration.ts';
+import { FairturnError, PermanentError } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+import type { Events } from './events.ts';
+import type { WorkerConfig } from './options.ts';
+
+/** A leased job that could be read. */
+export interface Claimed {
+  readonly lease: Lease;
+  readonly job: Job;
+}
+
+export interface Ending extends Settlement {
+  readonly job: Job | Junk;
+  readonly event?: 'completed' | 'failed' | 'dead' | 'cancelled' | 'expired';
+  readonly result?: unknown;
+  readonly error?: Error;
+}
+
+interface Surroundings {
+  readonly config: WorkerConfig;
+  readonly clock: Clock;
+  readonly events: Events;
+  readonly logger: Logger;
+  readonly maxJobBytes: number;
+}
+
+export class Endings {
+  readonly #around: Surroundings;
+
+  constructor(around: Surroundings) {
+    this.#around = around;
+  }
+
+  completed(claimed: Claimed, result: unknown): Ending {
+    const { lease, job } = claimed;
+    const nowMs = this.#around.clock.now();
+    const keepMs = this.#keepMs(job);
+    let resultText: string | undefined;
+    try {
+      const limits = { bytes: this.#around.maxJobBytes, depth: DEEPEST_JOB };
+      if (keepMs && result !== undefined) resultText = exactJson(result, 'result', limits);
+    } catch (thrown) {
+      // The work is done, so running it again would do it twice.
+      const { message } = toError(thrown);
+      const error = new PermanentError(`${job.name} finished, but its result can't be kept: ${message}`);
+      return {
+        lease,
+        job,
+        event: 'failed',
+        error,
+        destination: buried(withFailure(job, error, nowMs), nowMs),
+      };
+    }
+    const destination = ended(job, 'completed', { keepMs, nowMs, result: resultText });
+    return { lease, job, event: 'completed', result, destination };
+  }
+
+  failed({ lease, job }: Claimed, thrown: unknown, mismatch = false): Ending {
+    const { config, clock } = this.#around;
+    const error = toError(thrown);
+    const destination = afterFailure(job, {
+      error,
+      mismatch,
+      nowMs: clock.now(),
+      retry: config.jobs.get(job.name)?.retry ?? config.retry,
+      delayMs: (attempt) => this.#backoffMs(job, attempt, error),
+    });
+    return { lease, job, event: 'failed', error, destination };
+  }
+
+  dropped({ lease, job }: Claimed, event: 'cancelled' | 'expired'): Ending {
+    const destination = ended(job, event, { keepMs: this.#keepMs(job), nowMs: this.#around.clock.now() });
+    return { lease, job, event, destination, cancelled: true };
+  }
+
+  snoozed({ lease, job }: Claimed, delayMs: number): Ending {
+    return { lease, job, destination: putOff(job, 'scheduled', delayMs, this.#around.clock.now()) };
+  }
+
+  /** For a job that never started, or was cut off through no fault of its own. */
+  handedBack(lease: Lease, job = readJob(lease.payload, lease.queue)): Ending {
+    return isJunk(job) ? this.unreadable(lease, job) : { lease, job, destination: handedBack(job) };
+  }
+
+  unreadable(lease: Lease, job: Junk): Ending {
+    const error = new FairturnError(
+      'JOB_UNREADABLE',
+      `An entry in ${describe(lease.queue)} is no job: ${job.problem}.`,
+    );
+    const destination = buried(undefined, this.#around.clock.now());
+    return { lease, job, event: 'dead', error, destination, cancelled: true };
+  }
+
+  recovered(lease: LapsedLease): Ending {
+    const job = readJob(lease.payload, lease.queue);
+    if (isJunk(job)) return this.unreadable(lease, job);
+    if (lease.cancelled) return this.dropped({ lease, job }, 'cancelled');
+    const { destination, error } = afterCrash(job, lease.ranAlone, this.#around.clock.now());
+    return { lease, job, destination, error, event: error && 'dead' };
+  }
+
+  /** Tells listeners of an ending that the store has recorded. */
+  announce(ending: Ending): void {
+    const { events, logger } = this.#around;
+    const { event, error, destination } = ending;
+    if (event === undefined) return;
+    if (!error) {
+      if (events.isHeard(event)) events.emit(event, { job: infoAfter(ending), result: ending.result });
+      return;
+    }
+
+    const job = infoAfter(ending);
+    const names = destination.to === 'dead' && event === 'failed' ? ([event, 'dead'] as const) : [event];
+    for (const name of names) events.emit(name, { job, error });
+    if (names.some((name) => events.isHeard(name))) return;
+    const fields = { id: job.id, queue: job.queue, attempt: job.attempt, err: error };
+    logger.warn(fields, `${job.name} failed and ${FATES[destination.to]}: ${error.message}`);
+  }
+
+  #keepMs(job: Job): number | undefined {
+    return keepMsOf(job, this.#around.config.jobs.get(job.name)?.keepMs);
+  }
+
+  #backoffMs(job: Job, attempt: number, error: Error): number {
+    const backoff = this.#around.config.jobs.get(job.name)?.backoff;
+    try {
+      const wanted = backoff?.(attempt, error);
+      const ms = parseDuration(wanted);
+      if (ms !== undefined) return ms;
+      if (backoff) throw new TypeError(`it returned ${describe(wanted)}, not a duration such as '10s'`);
+    } catch (thrown) {
+      const cause = toError(thrown);
+      const message = `The backoff function of ${job.name} failed, so the default applies: ${cause.message}`;
+      this.#around.events.report(new FairturnError('CALLBACK_FAILED', message, { cause }));
+    }
+    return defaultBackoffMs(attempt, Math.random());
+  }
+}
+
+const FATES: Record<Destination['to'], string> = {
+  gone: 'is dropped',
+  dead: 'is now in the dead set',
+  queue: 'will be retried',
+  retrying: 'will be retried',
+  scheduled: 'will be retried',
+};
+
+function infoAfter({ job, event, error, destination }: Ending): JobInfo {
+  if (event === 'completed' || event === 'cancelled' || event === 'expired')
+    return jobInfo(job, { state: event });
+  if (destination.to === 'gone') {
+    // Dropped on failure: nothing is stored, so its last state was that of the run.
+    return {
+      ...jobInfo(job, { state: 'running' }),
+      error: error && { name: error.name, message: error.message },
+    };
+  }
+  const latest = destination.job ? readJob(destination.job.payload) : job;
+  if (destination.to === 'queue') return jobInfo(latest, { state: 'waiting' });
+  return jobInfo(latest, { state: destination.to, atMs: destination.atMs });
+}

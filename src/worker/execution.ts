@@ -1,0 +1,138 @@
+import type { JobSpec } from '../job/definition.ts';
+import { handlerInput, validated } from '../job/input.ts';
+import type { Job } from '../job/payload.ts';
+import { inTraceContext } from '../job/tracing.ts';
+import type { Lease } from '../store/session.ts';
+import type { Clock } from '../support/clock.ts';
+import { describe } from '../support/describe.ts';
+import { formatDuration } from '../support/duration.ts';
+import { FairturnError } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+import { suggest } from '../support/options.ts';
+import { Context, type Controls, type Enqueue } from './context.ts';
+import type { Claimed, Ending, Endings } from './ending.ts';
+import type { WorkerConfig } from './options.ts';
+
+export interface ExecutionHost {
+  readonly config: WorkerConfig;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly endings: Endings;
+  readonly enqueue: Enqueue;
+  readonly settle: (ending: Ending) => void;
+  readonly progress: (lease: Lease, json: string) => Promise<void>;
+  readonly release: (execution: Execution) => void;
+}
+
+/**
+ * One job in one slot. Its attempt ends once: when the handler returns, or earlier if something cuts it
+ * short. The slot is given back only when the handler returns, since a handler can't be forced to stop.
+ */
+export class Execution implements Claimed, Controls {
+  readonly lease: Lease;
+  readonly job: Job;
+  readonly startedAtMs: number;
+  ended = false;
+  readonly #host: ExecutionHost;
+  #aborter: AbortController | undefined;
+  #cancelTimeout: (() => void) | undefined;
+  #snoozeMs: number | undefined;
+  #progress: { json: string; sent: Promise<void> } | undefined;
+  #lastProgress: Promise<void> | undefined;
+
+  constructor(lease: Lease, job: Job, host: ExecutionHost, nowMs: number) {
+    this.lease = lease;
+    this.job = job;
+    this.startedAtMs = nowMs;
+    this.#host = host;
+  }
+
+  get signal(): AbortSignal {
+    this.#aborter ??= new AbortController();
+    return this.#aborter.signal;
+  }
+
+  snooze(delayMs: number): void {
+    this.#snoozeMs = delayMs;
+  }
+
+  /** At most one write is in flight and one is waiting, so a handler may report as often as it likes. */
+  progress(json: string): Promise<void> {
+    if (this.#progress) {
+      this.#progress.json = json;
+      return this.#progress.sent;
+    }
+    const send = async (): Promise<void> => {
+      this.#progress = undefined;
+      if (!this.ended) await this.#host.progress(this.lease, waiting.json);
+    };
+    const waiting = { json, sent: (this.#lastProgress ?? Promise.resolve()).then(send) };
+    this.#progress = waiting;
+    this.#lastProgress = waiting.sent.catch(() => {});
+    return waiting.sent;
+  }
+
+  async run(): Promise<void> {
+    const { endings } = this.#host;
+    let accepted = false;
+    try {
+      const spec = this.#spec();
+      if (spec.timeoutMs !== undefined) this.#limitTime(spec.timeoutMs);
+      let input = handlerInput(this.job, spec.spread === true);
+      if (spec.schema) input = await validated(spec.schema, input, 'The stored input');
+      accepted = true;
+
+      const result = this.ended ? undefined : await this.#callHandler(spec, input);
+      if (!this.ended) {
+        const snoozeMs = this.#snoozeMs;
+        this.#end(snoozeMs === undefined ? endings.completed(this, result) : endings.snoozed(this, snoozeMs));
+      }
+    } catch (thrown) {
+      if (!this.ended) this.#end(endings.failed(this, thrown, !accepted));
+    }
+    this.#host.release(this);
+  }
+
+  /** Ends the attempt now and aborts the signal. What the handler does afterwards changes nothing. */
+  cutShort(reason: FairturnError, ending?: Ending): void {
+    this.#end(ending);
+    this.#aborter ??= new AbortController();
+    this.#aborter.abort(reason);
+  }
+
+  #end(ending: Ending | undefined): void {
+    this.ended = true;
+    this.#cancelTimeout?.();
+    if (ending) this.#host.settle(ending);
+  }
+
+  #spec(): JobSpec {
+    const { jobs } = this.#host.config;
+    const spec = jobs.get(this.job.name);
+    if (spec) return spec;
+    const hint = suggest(this.job.name, [...jobs.keys()]);
+    throw new FairturnError(
+      'JOB_UNKNOWN',
+      `This worker has no job named ${describe(this.job.name)}. ${hint}`.trim(),
+    );
+  }
+
+  #limitTime(timeoutMs: number): void {
+    if (this.ended) return;
+    this.#cancelTimeout = this.#host.clock.after(timeoutMs, () => {
+      const error = new FairturnError('JOB_TIMEOUT', `The job timed out after ${formatDuration(timeoutMs)}.`);
+      error.name = 'TimeoutError';
+      this.cutShort(error, this.#host.endings.failed(this, error));
+    });
+  }
+
+  #callHandler({ run }: JobSpec, input: unknown): unknown {
+    const { middleware } = this.#host.config;
+    const job = new Context(this.job, this, this.#host);
+    const from = (index: number): unknown => {
+      const layer = middleware[index];
+      return layer ? layer({ job, input }, async () => from(index + 1)) : run?.(input, job);
+    };
+    return this.job.fields.fairturn_meta === undefined ? from(0) : inTraceContext(job.meta, () => from(0));
+  }
+}

@@ -1,0 +1,57 @@
+import { Worker as Thread } from 'node:worker_threads';
+import type { Store, StoreOptions } from '../store/store.ts';
+import { toError } from '../support/describe.ts';
+import type { Logger } from '../support/logger.ts';
+
+export interface LeaseThreadData {
+  readonly url: string;
+  readonly options: StoreOptions;
+  readonly workerId: string;
+  readonly leaseMs: number;
+  readonly maxBlockMs: number;
+  /** A counter that the worker's own thread raises at each heartbeat. */
+  readonly pulse: Int32Array;
+}
+
+let hasWarned = false;
+
+/** Runs the thread that renews a worker's lease while a handler blocks the event loop. */
+export class LeaseKeeper {
+  readonly #pulse = new Int32Array(new SharedArrayBuffer(4));
+  readonly #thread: Thread | undefined;
+
+  constructor(
+    store: Store,
+    lease: Pick<LeaseThreadData, 'workerId' | 'leaseMs' | 'maxBlockMs'>,
+    logger: Logger,
+  ) {
+    if (!store.standIn || lease.maxBlockMs === 0) return;
+    const warn = (thrown: unknown): void => {
+      if (hasWarned) return;
+      hasWarned = true;
+      logger.warn(
+        {},
+        `The thread that renews leases could not start (${toError(thrown).message}). A handler that blocks the ` +
+          'event loop for longer than the lease may be run twice. If you bundle the worker, keep fairturn external.',
+      );
+    };
+    try {
+      const { url, options } = store.standIn;
+      const workerData: LeaseThreadData = { ...lease, url, options, pulse: this.#pulse };
+      // With the application's own flags, the thread would load its preloads and instrumentation again.
+      this.#thread = new Thread(new URL('./lease-thread.js', import.meta.url), { workerData, execArgv: [] });
+      this.#thread.on('error', warn).unref();
+    } catch (thrown) {
+      warn(thrown);
+    }
+  }
+
+  pulse(): void {
+    Atomics.add(this.#pulse, 0, 1);
+  }
+
+  /** The thread ends itself: terminating one that is inside a native SQLite call can abort the process. */
+  close(): void {
+    this.#thread?.postMessage('close');
+  }
+}

@@ -1,0 +1,175 @@
+import * as z from 'zod';
+import { type JobContext, type JobSpec, type RunnableJob, specOf } from '../job/definition.ts';
+import { name, retry } from '../job/enqueue-options.ts';
+import type { ServedQueue } from '../scheduling/planner.ts';
+import type { StrategyFactory } from '../scheduling/strategy.ts';
+import { weightedRoundRobin } from '../scheduling/weighted-round-robin.ts';
+import { count, describe } from '../support/describe.ts';
+import type { Duration } from '../support/duration.ts';
+import {
+  callback,
+  checked,
+  duration,
+  finiteNumber,
+  flag,
+  invalidOption,
+  listOf,
+  options,
+  rule,
+  text,
+  wholeNumber,
+} from '../support/options.ts';
+
+export interface QueueOptions {
+  name: string;
+  /** The queue's share, or under `strictPriority` its rank. Default 1. */
+  weight?: number;
+  /** A higher tier is always asked first, and can starve the lower ones. Default 0. */
+  tier?: number;
+  /** Slots of this worker that no other queue may use. They stay idle while this queue is empty. */
+  reservedSlots?: number;
+  /** The most slots of this worker that the queue may hold. */
+  maxSlots?: number;
+}
+
+/** Wraps each run of a handler. Call `next` to go on, and return what it gives. */
+export type RunMiddleware = (
+  run: { readonly job: JobContext; readonly input: unknown },
+  next: () => Promise<unknown>,
+) => unknown;
+
+export interface WorkOptions {
+  jobs: readonly RunnableJob[];
+  /** Names, `[name, weight]` pairs or objects. Default: the jobs' own queues. */
+  queues?: readonly (string | readonly [name: string, weight: number] | QueueOptions)[];
+  /** Default `weightedRoundRobin`. */
+  strategy?: StrategyFactory;
+  /** How long a queue that was found empty is left alone, even if a job arrives. Default 0. */
+  emptyDelay?: Duration;
+  /** How many jobs run at once. Default 10. */
+  concurrency?: number;
+  /** How long after this worker dies its jobs return to their queues. Default `'30s'`. */
+  lease?: Duration;
+  /** How long this worker keeps its jobs while its event loop is blocked. Default `'5m'`. */
+  maxBlock?: Duration;
+  /** How long a stop waits for running jobs when it names no timeout. Default `'25s'`. */
+  stopTimeout?: Duration;
+  /** Stop when the queues hold nothing that is waiting or running. Scheduled jobs don't count. */
+  untilEmpty?: boolean;
+  /** Retries for jobs whose payload and definition both leave the number open. Default 25. */
+  retry?: number | boolean;
+  /** Outermost first. */
+  middleware?: readonly RunMiddleware[];
+  /** A label for listings of workers. */
+  tag?: string;
+}
+
+export interface WorkerConfig {
+  readonly jobs: ReadonlyMap<string, JobSpec>;
+  readonly queues: readonly ServedQueue[];
+  readonly strategy: StrategyFactory;
+  readonly emptyDelayMs: number;
+  readonly concurrency: number;
+  readonly leaseMs: number;
+  readonly maxBlockMs: number;
+  readonly stopTimeoutMs: number;
+  readonly untilEmpty: boolean;
+  readonly retry: number | boolean | undefined;
+  readonly middleware: readonly RunMiddleware[];
+  readonly tag: string;
+}
+
+const WHERE = 'work';
+
+const queueEntry = z.preprocess(
+  (entry) => {
+    if (typeof entry === 'string') return { name: entry };
+    return Array.isArray(entry) && entry.length <= 2 ? { name: entry[0], weight: entry[1] } : entry;
+  },
+  options({
+    name,
+    weight: wholeNumber(1).default(1),
+    tier: finiteNumber.default(0),
+    reservedSlots: wholeNumber(0).default(0),
+    maxSlots: wholeNumber(1).optional(),
+  }),
+);
+
+const workOptions = options({
+  jobs: listOf(rule('a job from defineJob', (value) => specOf(value) !== undefined)),
+  queues: listOf(queueEntry).optional(),
+  strategy: rule<StrategyFactory>(
+    'a function such as weightedRoundRobin, strictPriority or fairShare',
+    (value) => typeof value === 'function',
+  ).optional(),
+  emptyDelay: duration().default(0),
+  concurrency: wholeNumber(1).default(10),
+  lease: duration(100).default(30_000),
+  maxBlock: duration().default(300_000),
+  stopTimeout: duration().default(25_000),
+  untilEmpty: flag.default(false),
+  retry: retry.optional(),
+  middleware: listOf(callback<RunMiddleware>()).default([]),
+  tag: text(256, 0).default(''),
+});
+
+function jobsByName(definitions: readonly unknown[]): Map<string, JobSpec> {
+  const jobs = new Map<string, JobSpec>();
+  for (const definition of definitions) {
+    const spec = specOf(definition) as JobSpec;
+    const job = describe(spec.name);
+    if (!spec.run)
+      throw invalidOption(WHERE, `the job ${job} has no handler. Give it run, or pass job.handle(run).`);
+    if ((jobs.get(spec.name) ?? spec) !== spec)
+      throw invalidOption(WHERE, `two jobs are named ${job}. Rename one.`);
+    jobs.set(spec.name, spec);
+  }
+  return jobs;
+}
+
+function checkQueues(queues: readonly ServedQueue[], concurrency: number): void {
+  if (queues.length === 0)
+    throw invalidOption(WHERE, 'there is no queue to serve. Pass at least one job or queue.');
+  const seen = new Set<string>();
+  for (const { name, reservedSlots, maxSlots } of queues) {
+    const queue = `the queue ${describe(name)}`;
+    if (seen.has(name)) throw invalidOption(WHERE, `${queue} is listed twice. List it once, with a weight.`);
+    seen.add(name);
+    if (reservedSlots > (maxSlots ?? Infinity)) {
+      throw invalidOption(
+        WHERE,
+        `${queue} has reservedSlots ${reservedSlots}, more than its maxSlots ${maxSlots}.`,
+      );
+    }
+  }
+
+  const reserved = queues.reduce((sum, queue) => sum + queue.reservedSlots, 0);
+  const starved = reserved === concurrency ? queues.find((queue) => queue.reservedSlots === 0) : undefined;
+  if (reserved > concurrency || starved) {
+    const effect = starved ? `, which leaves none for ${describe(starved.name)}` : '';
+    throw invalidOption(
+      WHERE,
+      `reservedSlots add up to ${reserved} and the worker has ${count(concurrency, 'slot')}${effect}. ` +
+        'Raise concurrency or reserve fewer.',
+    );
+  }
+}
+
+export function workerConfig(given: unknown): WorkerConfig {
+  const { emptyDelay, lease, maxBlock, stopTimeout, ...rest } = checked(workOptions, given, WHERE);
+  const jobs = jobsByName(rest.jobs);
+  const ownQueues = new Set([...jobs.values()].map((spec) => spec.queue ?? 'default'));
+  const queues = (rest.queues ?? [...ownQueues].map((queue) => queueEntry.parse(queue))) as ServedQueue[];
+  checkQueues(queues, rest.concurrency);
+  return {
+    ...rest,
+    jobs,
+    queues,
+    strategy: rest.strategy ?? weightedRoundRobin,
+    retry: rest.retry,
+    emptyDelayMs: emptyDelay,
+    leaseMs: lease,
+    maxBlockMs: maxBlock,
+    stopTimeoutMs: stopTimeout,
+  };
+}

@@ -1,0 +1,124 @@
+import { mustRunAlone } from '../job/crashes.ts';
+import { isJunk, type Job, readJob, timeField } from '../job/payload.ts';
+import type { Lease, Revocation } from '../store/session.ts';
+import { FairturnError } from '../support/errors.ts';
+import type { ActivityMeter } from './activity-meter.ts';
+import { Execution, type ExecutionHost } from './execution.ts';
+
+interface SlotsHost extends Omit<ExecutionHost, 'release'> {
+  readonly meter: ActivityMeter;
+  /** A lease no longer takes up a slot. */
+  readonly freed: (queue: string, ranMs: number) => void;
+  /** Resolves once `execution` is the only job here and the store knows it. False if that can't be had. */
+  readonly isolate: (execution: Execution) => Promise<boolean>;
+}
+
+/** The jobs that a worker is running. */
+export class Slots {
+  readonly executions = new Set<Execution>();
+  readonly #host: SlotsHost & ExecutionHost;
+  #open = true;
+  #isolating = false;
+
+  constructor(host: SlotsHost) {
+    this.#host = { ...host, release: (execution) => this.#release(execution) };
+  }
+
+  get free(): number {
+    return this.#open && !this.#isolating ? this.#host.config.concurrency - this.executions.size : 0;
+  }
+
+  /** The attempts that have not ended. */
+  live(): Execution[] {
+    return [...this.executions].filter((execution) => !execution.ended);
+  }
+
+  /** From now on, whatever a claim brings is handed back. */
+  close(): void {
+    this.#open = false;
+  }
+
+  /** `leases` are in run order. */
+  start(leases: readonly Lease[]): void {
+    const nowMs = this.#host.clock.now();
+    const executions: Execution[] = [];
+    for (const lease of leases) {
+      const job = this.#runnable(lease, nowMs);
+      if (job) executions.push(new Execution(lease, job, this.#host, nowMs));
+      else this.#host.freed(lease.queue, 0);
+    }
+    if (!this.#open || this.#isolating) return this.#turnAway(executions);
+
+    const suspect = executions.find((execution) => mustRunAlone(execution.job));
+    if (suspect) {
+      this.#turnAway(executions.filter((execution) => execution !== suspect));
+      void this.#runAlone(suspect);
+      return;
+    }
+    // All are seated before any runs, because a handler may stop the worker.
+    for (const execution of executions) this.#seat(execution);
+    for (const execution of executions) void execution.run();
+  }
+
+  revoke(execution: Execution, why: Revocation): void {
+    if (execution.ended) return;
+    const { job } = execution;
+    if (why === 'cancelled') {
+      const reason = new FairturnError('JOB_CANCELLED', 'The job was cancelled.');
+      return execution.cutShort(reason, this.#host.endings.dropped(execution, 'cancelled'));
+    }
+    const reason = new FairturnError(
+      'LEASE_LOST',
+      'This worker was taken for dead, and the job was given to another.',
+    );
+    this.#host.logger.warn({ id: job.id, job: job.name }, reason.message);
+    execution.cutShort(reason);
+  }
+
+  /** Aborts what still runs and hands it back, the latest first so that the earliest ends up in front. */
+  abandon(): Execution[] {
+    const reason = new FairturnError('WORKER_STOPPED', 'The worker stopped before the job finished.');
+    const unfinished = this.live();
+    for (const execution of unfinished.toReversed()) {
+      execution.cutShort(reason, this.#host.endings.handedBack(execution.lease, execution.job));
+    }
+    return unfinished;
+  }
+
+  /** Settles a lease whose job is not to run at all. */
+  #runnable(lease: Lease, nowMs: number): Job | undefined {
+    const { endings, settle } = this.#host;
+    const job = readJob(lease.payload, lease.queue);
+    if (isJunk(job)) settle(endings.unreadable(lease, job));
+    else if ((timeField(job.fields.fairturn_expires_at) ?? nowMs) < nowMs)
+      settle(endings.dropped({ lease, job }, 'expired'));
+    else return job;
+    return undefined;
+  }
+
+  #turnAway(executions: readonly Execution[]): void {
+    for (const { lease, job } of executions.toReversed()) {
+      this.#host.settle(this.#host.endings.handedBack(lease, job));
+      this.#host.freed(lease.queue, 0);
+    }
+  }
+
+  #seat(execution: Execution): void {
+    const { job, startedAtMs } = execution;
+    this.executions.add(execution);
+    this.#host.meter.started(job.queue, startedAtMs - (job.enqueuedAtMs ?? startedAtMs));
+  }
+
+  async #runAlone(suspect: Execution): Promise<void> {
+    this.#isolating = true;
+    this.#seat(suspect);
+    this.#isolating = await this.#host.isolate(suspect);
+    await suspect.run();
+  }
+
+  #release(execution: Execution): void {
+    this.executions.delete(execution);
+    if (this.executions.size === 0) this.#isolating = false;
+    this.#host.freed(execution.lease.queue, this.#host.clock.now() - execution.startedAtMs);
+  }
+}

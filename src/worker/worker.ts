@@ -1,0 +1,173 @@
+import { systemClock } from '../support/clock.ts';
+import { count } from '../support/describe.ts';
+import type { Duration } from '../support/duration.ts';
+import { hasCode } from '../support/errors.ts';
+import { checked, duration, options } from '../support/options.ts';
+import { deferred, retryDelayMs, sleep, within } from '../support/waiting.ts';
+import { Engine, type WorkerServices } from './engine.ts';
+import type { EventName, Listener } from './events.ts';
+import { LeaseKeeper } from './lease-keeper.ts';
+import type { WorkerConfig } from './options.ts';
+import { type StopReport, shutDown } from './shutdown.ts';
+
+export interface WorkerStatus {
+  state: 'running' | 'quiet' | 'stopping' | 'stopped';
+  concurrency: number;
+  /** Slots in use. */
+  busy: number;
+  /** False from a failed call to the store until the calls succeed again. */
+  storeReachable: boolean;
+}
+
+/** `work` waits this long for a first answer, so that a mistake rejects it and an outage doesn't hold it up. */
+const FIRST_ANSWER_MS = 2000;
+/** Hints can be lost, so an idle worker also looks this often. */
+const POLL_MS = 1000;
+const EMPTY_CHECK_MS = 50;
+
+const stopOptions = options({ timeout: duration().optional() });
+
+/** A running worker, from `client.work`. */
+export class Worker implements AsyncDisposable {
+  /** As listed by `client.workers()`. */
+  readonly id: string;
+  /** Resolves when the worker has stopped, for whatever reason. It never rejects. */
+  readonly stopped: Promise<StopReport>;
+  readonly #config: WorkerConfig;
+  readonly #services: WorkerServices;
+  readonly #engine: Engine;
+  readonly #finished = deferred<StopReport>();
+  readonly #outOfTime = new AbortController();
+  #keeper: LeaseKeeper | undefined;
+  #state: WorkerStatus['state'] = 'running';
+  #checkingEmpty = false;
+
+  /** @internal */
+  constructor(config: WorkerConfig, services: WorkerServices) {
+    this.#config = config;
+    this.#services = services;
+    this.#engine = new Engine(config, services, {
+      isQuiet: () => this.#state !== 'running',
+      obey: (command) => (command === 'quiet' ? this.quiet() : void this.stop()),
+      idle: () => void this.#stopIfEmpty(),
+    });
+    this.id = this.#engine.identity.id;
+    this.stopped = this.#finished.promise;
+  }
+
+  /** @internal */
+  async start(): Promise<void> {
+    const { store, logger } = this.#services;
+    const { strategy, concurrency, queues } = this.#engine.identity;
+    const firstTry = this.#prepare();
+    try {
+      await within(FIRST_ANSWER_MS, firstTry);
+    } catch (error) {
+      if (!hasCode(error, 'STORE_UNAVAILABLE') && !hasCode(error, 'STORE_FULL')) {
+        await this.stop({ timeout: 0 });
+        throw error;
+      }
+    }
+    const names = queues.map((queue) => queue.name).join(', ');
+    logger.info({}, `Working on ${store.url}: ${names}, by ${strategy}, with ${count(concurrency, 'slot')}.`);
+    void this.#run(firstTry);
+  }
+
+  on<Name extends EventName>(event: Name, listener: Listener<Name>): this {
+    this.#engine.events.on(event, listener);
+    return this;
+  }
+
+  off<Name extends EventName>(event: Name, listener: Listener<Name>): this {
+    this.#engine.events.off(event, listener);
+    return this;
+  }
+
+  status(): WorkerStatus {
+    const { slots, outage } = this.#engine;
+    const { concurrency } = this.#config;
+    return { state: this.#state, concurrency, busy: slots.executions.size, storeReachable: !outage.ongoing };
+  }
+
+  /** Takes no more jobs, for good. Those that are running go on. */
+  quiet(): void {
+    if (this.#state === 'running') this.#state = 'quiet';
+    this.#engine.slots.close();
+  }
+
+  /**
+   * Takes no more jobs and waits up to `timeout` for those that run. It then aborts their signals and puts
+   * them back at the front of their rank, with no attempt used. A second call can only shorten the wait.
+   */
+  async stop(options: { timeout?: Duration } = {}): Promise<StopReport> {
+    const timeoutMs = checked(stopOptions, options, 'stop').timeout ?? this.#config.stopTimeoutMs;
+    const cancelDeadline = systemClock.after(timeoutMs, () => this.#outOfTime.abort());
+    if (this.#state === 'running' || this.#state === 'quiet') void this.#shutDown();
+    return this.stopped.finally(cancelDeadline);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop();
+  }
+
+  async #prepare(): Promise<void> {
+    const { background } = this.#engine;
+    await background.beat();
+    await this.#services.prepare();
+    await background.promoter?.promote();
+  }
+
+  async #run(firstTry: Promise<void>): Promise<void> {
+    const { background, loop, outage } = this.#engine;
+    const { signal } = background;
+    for (let attempt = firstTry, failures = 0; !signal.aborted; attempt = this.#prepare()) {
+      const failure = await attempt.then(
+        () => undefined,
+        (error: unknown) => ({ error }),
+      );
+      if (!failure) break;
+      // A turn of the event loop first, so that the caller can add its listeners.
+      await sleep(0, signal);
+      if (!signal.aborted) outage.failed('start', failure.error);
+      await sleep(retryDelayMs(failures++), signal);
+      if (signal.aborted) return;
+    }
+    if (signal.aborted) return;
+    outage.succeeded('start');
+
+    const { store, logger } = this.#services;
+    const { leaseMs, maxBlockMs } = this.#config;
+    const keeper = new LeaseKeeper(store, { workerId: this.id, leaseMs, maxBlockMs }, logger);
+    this.#keeper = keeper;
+    background.every('pulse', background.beatEveryMs, async () => keeper.pulse());
+    background.every('poll', POLL_MS, async () => loop.wake());
+    background.start();
+    loop.start();
+  }
+
+  async #stopIfEmpty(): Promise<void> {
+    if (!this.#config.untilEmpty || this.#checkingEmpty || this.#state !== 'running') return;
+    const { session, background, loop, slots } = this.#engine;
+    this.#checkingEmpty = true;
+    // The heartbeat reports a failure, and until it is over the queues can't be called empty.
+    const remaining = await session.remaining().catch(() => Infinity);
+    if (remaining === 0 && slots.executions.size === 0 && !loop.isBusy) return void this.stop();
+    await sleep(EMPTY_CHECK_MS, background.signal);
+    this.#checkingEmpty = false;
+    loop.wake();
+  }
+
+  async #shutDown(): Promise<void> {
+    this.quiet();
+    this.#state = 'stopping';
+    const report = await shutDown(this.#engine, this.#outOfTime.signal);
+    this.#keeper?.close();
+    this.#state = 'stopped';
+    if (report.unconfirmed.length > 0) {
+      const jobs = count(report.unconfirmed.length, 'job');
+      const message = `Stopped with ${jobs} that could not be handed back or settled. They return when the lease lapses.`;
+      this.#services.logger.warn({ ids: report.unconfirmed }, message);
+    }
+    this.#finished.resolve(report);
+  }
+}

@@ -1,0 +1,32 @@
+import { connect } from 'fairturn';
+import { onTestFinished } from 'vitest';
+
+/** A logger that keeps its lines, as `{ level, message, ...fields }`. */
+export function recordingLogger() {
+  const lines = [];
+  const at = (level) => (fields, message) => lines.push({ level, message, ...fields });
+  return { lines, debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+/** A client that logs nothing and is closed when the test ends. Its workers then stop at once. */
+export async function openClient(url, options = {}) {
+  const client = await connect({ url, logger: recordingLogger(), ...options });
+  const workers = [];
+  const work = client.work.bind(client);
+  client.work = async (workOptions) => {
+    const worker = await work(workOptions);
+    workers.push(worker);
+    return worker;
+  };
+  onTestFinished(async () => {
+    await Promise.all(workers.map((worker) => worker.stop({ timeout: 0 })));
+    await client.close();
+  });
+  return client;
+}
+
+/** Runs a worker until its queues are empty. One slot unless `options` says otherwise. */
+export async function drain(client, options) {
+  const worker = await client.work({ concurrency: 1, untilEmpty: true, ...options });
+  await worker.stopped;
+}

@@ -1,0 +1,34 @@
+import { defineJob } from 'fairturn';
+
+/** A job that records its inputs in `ran`, in the order in which they start. */
+export function recordingJob(options = {}) {
+  const ran = [];
+  const job = defineJob({ name: 'Record', ...options, run: (input) => void ran.push(input) });
+  return { job, ran };
+}
+
+/** A job that runs until the test calls `finish(input)` or `fail(input)`. `running` maps inputs to their contexts. */
+export function gatedJob(options = {}) {
+  const started = [];
+  const running = new Map();
+  const gates = new Map();
+  const job = defineJob({
+    name: 'Gated',
+    ...options,
+    run: (input, context) =>
+      new Promise((resolve, reject) => {
+        started.push(input);
+        running.set(input, context);
+        gates.set(input, { resolve, reject });
+      }),
+  });
+  const open = (how) => (input, value) => {
+    running.delete(input);
+    gates.get(input)[how](value);
+  };
+  return { job, started, running, finish: open('resolve'), fail: open('reject') };
+}
+
+export async function waitingInputs(client, queue = 'default') {
+  return (await client.queue(queue).peek({ limit: 10_000 })).map((job) => job.input);
+}
