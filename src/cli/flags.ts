@@ -1,0 +1,58 @@
+// Options and parsers that commands share. Commander puts a parser's sentence after the flag and its value.
+import { InvalidArgumentError, Option } from 'commander';
+import { type Duration, parseDuration } from '../support/duration.ts';
+
+export interface StoreFlags {
+  url?: string;
+}
+
+export interface ListingFlags extends StoreFlags {
+  json?: boolean;
+}
+
+const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+export function urlOption(): Option {
+  return new Option('--url <url>', 'the store (default: $FAIRTURN_URL, else sqlite:fairturn.db)');
+}
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print JSON');
+}
+
+/** For `addHelpText('after', …)`. Each example is what follows `fairturn` on the command line. */
+export function examples(...lines: readonly string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  fairturn ${line}`).join('\n')}`;
+}
+
+/** Stricter than `Number`, which reads an empty value as 0. */
+export function parseNumber(value: string): number {
+  if (DECIMAL.test(value.trim()) && Number.isFinite(Number(value))) return Number(value);
+  throw new InvalidArgumentError('It must be a finite number, such as 20, -1 or 2.5.');
+}
+
+export function wholeNumberFrom(least: number, most = Number.MAX_SAFE_INTEGER): (value: string) => number {
+  const range = most === Number.MAX_SAFE_INTEGER ? `, ${least} or more` : ` from ${least} to ${most}`;
+  return (value) => {
+    if (/^\d+$/.test(value.trim()) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`It must be a whole number${range}.`);
+  };
+}
+
+export const parseCount = wholeNumberFrom(1);
+
+/** Port 0 asks the system for a free one. */
+export const parsePort = wholeNumberFrom(0, 65_535);
+
+/** A bare number is seconds. */
+export function parseDurationFlag(value: string): Duration {
+  const typed = value.trim().toLowerCase();
+  const duration = DECIMAL.test(typed) ? `${typed}s` : typed;
+  if (parseDuration(duration) !== undefined) return duration as Duration;
+  throw new InvalidArgumentError('It must be seconds, or a number with a unit: 250ms, 30s, 5m, 2h or 1d.');
+}
+
+/** For a flag that may be given several times. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
