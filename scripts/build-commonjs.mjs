@@ -1,0 +1,33 @@
+// Jest's default mode can load neither an ES module nor `import()`, so it gets a CommonJS copy of the library.
+// Node itself never does: `module-sync` in package.json sends its `require` to the ES modules.
+import { existsSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const ENTRIES = { index: './index.js', testing: './testing/index.js', web: './web/index.js' };
+
+export async function buildCommonJs() {
+  const entries = Object.entries(ENTRIES).filter(([, path]) => existsSync(`dist/${path}`));
+  // One bundle, so that the entry points share their classes. Each part is run when it is first asked for.
+  const loaders = entries.map(([name, path]) => `exports.${name} = () => require('${path}');`);
+  await build({
+    stdin: { contents: loaders.join('\n'), resolveDir: 'dist' },
+    outfile: 'dist/cjs/bundle.cjs',
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    target: 'node20',
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    keepNames: true,
+    minifyWhitespace: true,
+    lineLimit: 120,
+    // The lease thread runs outside Jest, so it starts from the ES module in this folder.
+    define: { 'import.meta.url': 'workerFolder' },
+    banner: {
+      js: `'use strict';\nconst workerFolder = new URL('../worker/', require('node:url').pathToFileURL(__filename)).href;`,
+    },
+  });
+  for (const [name] of entries) {
+    writeFileSync(`dist/cjs/${name}.cjs`, `module.exports = require('./bundle.cjs').${name}();\n`);
+  }
+}
