@@ -7,6 +7,7 @@ export type { JobHandle } from './client/job-handle.ts';
 export type { JobPage, JobQuery } from './client/listing.ts';
 export type { QueueHandle, QueueStats } from './client/queue-handle.ts';
 export type { QueueSettings } from './client/queue-settings.ts';
+export type { ScheduleInfo } from './client/schedules.ts';
 export { defineJob, type JobContext, type JobDefinition, type RunnableJob } from './job/definition.ts';
 export type { EnqueueOptions } from './job/enqueue-options.ts';
 export type { JobInfo, JobState } from './job/info.ts';
@@ -20,4 +21,5 @@ export { EnqueueError, type ErrorCode, FairturnError, PermanentError } from './s
 export type { Logger } from './support/logger.ts';
 export type { WorkerEvents } from './worker/events.ts';
 export type { RunMiddleware, WorkOptions } from './worker/options.ts';
+export type { ScheduleOptions } from './worker/recurring/schedule.ts';
 export type { Worker } from './worker/worker.ts';

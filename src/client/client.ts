@@ -15,6 +15,7 @@ import { JobHandle } from './job-handle.ts';
 import { type JobPage, type JobQuery, listJobs } from './listing.ts';
 import { QueueHandle, type QueueStats, statsOf } from './queue-handle.ts';
 import { configureQueue, rubyReaders } from './queue-settings.ts';
+import { checkScheduleQueues, checkSchedules, listSchedules, type ScheduleInfo } from './schedules.ts';
 
 export type EnqueueItem<Input> = EnqueueOptions &
   (undefined extends Input ? { input?: Input } : { input: Input });
@@ -104,9 +105,15 @@ export class Client implements AsyncDisposable {
     return [...(await need(await this.#ready(), 'roster', 'listing workers').list())];
   }
 
+  /** The recurring jobs of every worker, soonest first. */
+  schedules(): Promise<ScheduleInfo[]> {
+    return listSchedules(this.core);
+  }
+
   /** Starts a worker in this process. If the store is down, the worker says so once and keeps trying. */
   async work(options: WorkOptions): Promise<Worker> {
     const config = workerConfig(options);
+    await checkSchedules(this.#store, config.schedules, this.core.maxJobBytes);
     if (this.#closing) throw closedError();
     const worker = new Worker(config, {
       ...this.core,
@@ -159,8 +166,10 @@ export class Client implements AsyncDisposable {
     return this.#store;
   }
 
-  async #prepareFor({ queues }: WorkerConfig): Promise<void> {
-    const workers = (await (await this.#ready()).roster?.list()) ?? [];
+  async #prepareFor({ queues, schedules }: WorkerConfig): Promise<void> {
+    const store = await this.#ready();
+    await checkScheduleQueues(store, schedules);
+    const workers = (await store.roster?.list()) ?? [];
     const shared = queues
       .filter(({ name }) => rubyReaders(workers, name).length > 0)
       .map(({ name }) => describe(name));

@@ -1,6 +1,7 @@
 // A worker's side of the seam. Every call is tried once: the worker owns the retries.
 import type { Destination } from '../job/destination.ts';
 import type { Whereabouts } from '../job/info.ts';
+import type { StoredJob } from '../job/payload.ts';
 import type { Activity } from '../scheduling/pace.ts';
 import type { ServedQueue } from '../scheduling/planner.ts';
 import type { Plan, Supply } from '../scheduling/walk.ts';
@@ -110,6 +111,21 @@ export interface LapsedLease extends Lease {
   readonly cancelled: boolean;
 }
 
+export interface TimetableChange {
+  readonly key: string;
+  readonly before: string | undefined;
+  /** Absent to remove the record. */
+  readonly after?: string;
+  readonly job?: StoredJob;
+}
+
+/** The records of recurring jobs, which a store keeps as opaque text. */
+export interface Timetable {
+  read(): Promise<readonly (readonly [key: string, record: string])[]>;
+  /** If the record is still `before`, replaces it and enqueues `job`, in one atomic step. */
+  replace(change: TimetableChange): Promise<boolean>;
+}
+
 /** Chores that every worker shares. Each call does a bounded amount. */
 export interface Upkeep extends Mover {
   /** Scheduled and retrying jobs that are due, earliest first, and when the one after them is. */
@@ -118,6 +134,7 @@ export interface Upkeep extends Mover {
   lapsed(): Promise<readonly LapsedLease[]>;
   /** Brings queues into line with their marks and settings. True if more remains. */
   tidy(): Promise<boolean>;
+  readonly timetable: Timetable;
 }
 
 export interface Session {

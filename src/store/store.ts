@@ -4,7 +4,7 @@ import type { NewJob } from '../job/new-job.ts';
 import type { Clock } from '../support/clock.ts';
 import { FairturnError } from '../support/errors.ts';
 import type { Queues, Records, Roster } from './inspection.ts';
-import type { Hints, Session, WorkerIdentity } from './session.ts';
+import type { Hints, Session, Timetable, WorkerIdentity } from './session.ts';
 
 /** `undefined` means stored. */
 export type AddResult =
@@ -31,7 +31,7 @@ export interface StoreContext {
   readonly warn: (message: string) => void;
 }
 
-type Capability = 'records' | 'roster';
+type Capability = 'records' | 'roster' | 'timetable';
 
 export interface Store {
   /** As people call it: "SQLite". */
@@ -49,6 +49,7 @@ export interface Store {
   readonly queues: Queues;
   readonly records?: Records;
   readonly roster?: Roster;
+  readonly timetable?: Timetable;
   /** For each capability that is missing: why, and what to do instead. */
   readonly lacks?: Partial<Record<Capability, string>>;
   /** How another thread can keep a worker's lease while the worker's own thread is blocked. */

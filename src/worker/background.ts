@@ -7,6 +7,8 @@ import type { Endings } from './ending.ts';
 import type { Outage } from './outage.ts';
 import { Promoter } from './promoter.ts';
 import { recoverLapsed } from './recovery.ts';
+import { Recurrer } from './recurring/recurrer.ts';
+import type { Schedule } from './recurring/schedule.ts';
 import type { Slots } from './slots.ts';
 
 interface BackgroundHost {
@@ -18,6 +20,8 @@ interface BackgroundHost {
   readonly meter: ActivityMeter;
   readonly endings: Endings;
   readonly leaseMs: number;
+  readonly maxJobBytes: number;
+  readonly schedules: readonly Schedule[];
   readonly isQuiet: () => boolean;
   readonly obey: (command: RemoteCommand) => void;
 }
@@ -30,6 +34,7 @@ const AMNESTY_MS = 3000;
 export class Background {
   readonly #host: BackgroundHost;
   readonly #stopping = new AbortController();
+  readonly #recurrer: Recurrer | undefined;
   readonly promoter: Promoter | undefined;
   readonly beatEveryMs: number;
 
@@ -37,6 +42,13 @@ export class Background {
     const { upkeep } = host.session;
     this.#host = host;
     this.promoter = upkeep && new Promoter(upkeep, host.clock, this.#stopping.signal);
+    if (upkeep && host.schedules.length > 0) {
+      this.#recurrer = new Recurrer(host.schedules, {
+        ...host,
+        timetable: upkeep.timetable,
+        signal: this.signal,
+      });
+    }
     this.beatEveryMs = Math.min(INTERVAL_MS, host.leaseMs / 5);
   }
 
@@ -49,7 +61,7 @@ export class Background {
     const { upkeep } = session;
     this.every('heartbeat', this.beatEveryMs, () => this.beat());
     if (!upkeep) return;
-    this.every('promotion', INTERVAL_MS, async () => this.promoter?.promote());
+    this.every('promotion', INTERVAL_MS, () => this.enqueueWhatIsDue());
     this.every('recovery', INTERVAL_MS, async () => {
       if (outage.msSinceFailure > AMNESTY_MS) await recoverLapsed(session, upkeep, endings, logger);
     });
@@ -57,6 +69,11 @@ export class Background {
       let more = true;
       while (more && !this.signal.aborted) more = await upkeep.tidy();
     });
+  }
+
+  async enqueueWhatIsDue(): Promise<void> {
+    await this.#recurrer?.tick();
+    await this.promoter?.promote();
   }
 
   stop(): void {

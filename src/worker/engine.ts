@@ -130,6 +130,8 @@ export class Engine {
       meter,
       endings,
       leaseMs: config.leaseMs,
+      maxJobBytes: services.maxJobBytes,
+      schedules: config.schedules,
     });
 
     this.events = events;

@@ -19,6 +19,7 @@ import {
   text,
   wholeNumber,
 } from '../support/options.ts';
+import { parseSchedule, type Schedule, type ScheduleOptions } from './recurring/schedule.ts';
 
 export interface QueueOptions {
   name: string;
@@ -58,6 +59,8 @@ export interface WorkOptions {
   untilEmpty?: boolean;
   /** Retries for jobs whose payload and definition both leave the number open. Default 25. */
   retry?: number | boolean;
+  /** Recurring jobs. Each tick is enqueued once, however many workers have the schedule. */
+  schedules?: readonly ScheduleOptions[];
   /** Outermost first. */
   middleware?: readonly RunMiddleware[];
   /** A label for listings of workers. */
@@ -75,6 +78,7 @@ export interface WorkerConfig {
   readonly stopTimeoutMs: number;
   readonly untilEmpty: boolean;
   readonly retry: number | boolean | undefined;
+  readonly schedules: readonly Schedule[];
   readonly middleware: readonly RunMiddleware[];
   readonly tag: string;
 }
@@ -109,6 +113,7 @@ const workOptions = options({
   stopTimeout: duration().default(25_000),
   untilEmpty: flag.default(false),
   retry: retry.optional(),
+  schedules: listOf(z.unknown()).default([]),
   middleware: listOf(callback<RunMiddleware>()).default([]),
   tag: text(256, 0).default(''),
 });
@@ -167,6 +172,9 @@ export function workerConfig(given: unknown): WorkerConfig {
     queues,
     strategy: rest.strategy ?? weightedRoundRobin,
     retry: rest.retry,
+    schedules: rest.schedules.map((schedule, index) =>
+      parseSchedule(schedule, `${WHERE}: schedules[${index}]`, jobs),
+    ),
     emptyDelayMs: emptyDelay,
     leaseMs: lease,
     maxBlockMs: maxBlock,

@@ -2,13 +2,14 @@ import { buried, due } from '../job/destination.ts';
 import { isJunk, readJob } from '../job/payload.ts';
 import type { Upkeep } from '../store/session.ts';
 import type { Clock } from '../support/clock.ts';
+import { Alarm } from './alarm.ts';
 
 /** Moves scheduled and retrying jobs to their queues when they are due: those of every queue, as Sidekiq does. */
 export class Promoter {
   readonly #upkeep: Upkeep;
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
-  #alarm: { atMs: number; cancel: () => void } | undefined;
+  readonly #alarm: Alarm;
   #running: Promise<void> | undefined;
   #again = false;
 
@@ -16,7 +17,7 @@ export class Promoter {
     this.#upkeep = upkeep;
     this.#clock = clock;
     this.#signal = signal;
-    signal.addEventListener('abort', () => this.#alarm?.cancel());
+    this.#alarm = new Alarm(clock, signal, () => this.promote());
   }
 
   /** Resolves when nothing is due. */
@@ -28,14 +29,7 @@ export class Promoter {
 
   /** Makes sure of a look at `atMs`. */
   expect(atMs: number): void {
-    if (this.#signal.aborted || (this.#alarm && this.#alarm.atMs <= atMs)) return;
-    this.#alarm?.cancel();
-    const cancel = this.#clock.after(atMs - this.#clock.now(), () => {
-      this.#alarm = undefined;
-      // The upkeep loop comes round within a second, and reports the failure if it lasts.
-      this.promote().catch(() => {});
-    });
-    this.#alarm = { atMs, cancel };
+    this.#alarm.set(atMs);
   }
 
   async #drain(): Promise<void> {

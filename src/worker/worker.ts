@@ -114,7 +114,7 @@ export class Worker implements AsyncDisposable {
     const { background } = this.#engine;
     await background.beat();
     await this.#services.prepare();
-    await background.promoter?.promote();
+    await background.enqueueWhatIsDue();
   }
 
   async #run(firstTry: Promise<void>): Promise<void> {

@@ -6,6 +6,7 @@ import { redisRecords } from './records.ts';
 import { Server } from './server.ts';
 import { RedisSession } from './session.ts';
 import { parseTarget } from './target.ts';
+import { redisTimetable } from './timetable.ts';
 
 export function openRedisStore(url: string, options: StoreOptions, context: StoreContext): Store {
   const parsed = parseTarget(url);
@@ -21,6 +22,7 @@ export function openRedisStore(url: string, options: StoreOptions, context: Stor
     queues: redisQueues(server),
     records: redisRecords(server),
     roster: redisRoster(server),
+    timetable: redisTimetable(server),
     standIn: {
       url,
       options: { ...options, sqs: undefined },

@@ -2,6 +2,7 @@ import type { Entry, Move, Upkeep } from '../session.ts';
 import { type HeldRow, leasesOf } from './record.ts';
 import { encodeDestination, msOfScore, Payloads, pairs } from './request.ts';
 import type { Server } from './server.ts';
+import { redisTimetable } from './timetable.ts';
 
 const DUE_STEP = 200;
 
@@ -32,6 +33,7 @@ type DueRow = [page: Buffer[], nextScore?: Buffer];
 
 export function redisUpkeep(server: Server, worker: string): Upkeep {
   return {
+    timetable: redisTimetable(server),
     async due(nowMs) {
       const sets = await server.run<DueRow[]>('due', { nowMs, limit: DUE_STEP });
       const entries = sets.flatMap(([page], index) =>

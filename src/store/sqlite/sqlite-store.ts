@@ -9,6 +9,7 @@ import { sqliteRecords } from './records.ts';
 import { sqliteRoster } from './roster.ts';
 import { prepareSchema } from './schema.ts';
 import { renew, sqliteSession } from './session.ts';
+import { sqliteTimetable } from './timetable.ts';
 import { Transaction, type Transactions } from './transaction.ts';
 
 const MEMORY = ':memory:';
@@ -66,6 +67,7 @@ export async function openSqliteStore(
     queues: sqliteQueues(transactions),
     records: sqliteRecords(transactions),
     roster: sqliteRoster(transactions, onDisk),
+    timetable: sqliteTimetable(transactions),
     standIn: onDisk ? standIn : undefined,
     close: () => db.close(),
   };

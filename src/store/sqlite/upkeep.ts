@@ -3,6 +3,7 @@ import type { Entry, LapsedLease, Lease, Upkeep } from '../session.ts';
 import { storedBytes } from './exchange.ts';
 import { isTidy, tidy } from './line.ts';
 import { applyMove, trim } from './moves.ts';
+import { sqliteTimetable } from './timetable.ts';
 import type { Transaction, Transactions } from './transaction.ts';
 
 const STEP = 200;
@@ -58,6 +59,7 @@ function dueEntries({ db }: Transaction, nowMs: number): Awaited<ReturnType<Upke
 
 export function sqliteUpkeep(transactions: Transactions, workerId: string, leasesLapse: boolean): Upkeep {
   return {
+    timetable: sqliteTimetable(transactions),
     due: (nowMs) => transactions.read((transaction) => dueEntries(transaction, nowMs)),
     apply: (moves) => transactions.write((transaction) => moves.map((move) => applyMove(transaction, move))),
 

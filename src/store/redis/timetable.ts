@@ -1,0 +1,15 @@
+import type { Timetable } from '../session.ts';
+import { encodeJob, Payloads } from './request.ts';
+import type { Server } from './server.ts';
+
+export function redisTimetable(server: Server): Timetable {
+  return {
+    read: async () =>
+      Object.entries(await server.use((redis) => redis.hgetall(`${server.prefix}fairturn:schedules`))),
+
+    async replace({ job, ...change }) {
+      const payloads = new Payloads();
+      return (await server.run('recur', { ...change, job: job && encodeJob(job, payloads) }, payloads)) === 1;
+    },
+  };
+}
