@@ -67,7 +67,8 @@ const connectOptions = options({
   middleware: listOf(callback<EnqueueMiddleware>()).default([]),
 });
 
-function defaultUrl(): string {
+/** @internal */
+export function defaultUrl(): string {
   if (process.env.FAIRTURN_URL) return process.env.FAIRTURN_URL;
   if (process.env.NODE_ENV !== 'production') return DEFAULT_URL;
   throw invalidOption(

@@ -1,9 +1,8 @@
-import { resolve } from 'node:path';
-import { FairturnError } from '../../support/errors.ts';
 import type { Store, StoreContext, StoreOptions } from '../store.ts';
 import { Bell } from './bell.ts';
 import { Database } from './database.ts';
 import { add } from './moves.ts';
+import { MEMORY, pathOf } from './path.ts';
 import { sqliteQueues } from './queues.ts';
 import { sqliteRecords } from './records.ts';
 import { sqliteRoster } from './roster.ts';
@@ -11,18 +10,6 @@ import { prepareSchema } from './schema.ts';
 import { renew, sqliteSession } from './session.ts';
 import { sqliteTimetable } from './timetable.ts';
 import { Transaction, type Transactions } from './transaction.ts';
-
-const MEMORY = ':memory:';
-
-function pathOf(url: string): string {
-  const path = url.replace(/^sqlite:(\/\/)?/i, '');
-  if (path === '')
-    throw new FairturnError(
-      'INVALID_OPTION',
-      'The URL "sqlite:" names no file. Use sqlite:PATH or sqlite::memory:.',
-    );
-  return path === MEMORY ? path : resolve(path);
-}
 
 export async function openSqliteStore(
   givenUrl: string,

@@ -1,0 +1,15 @@
+import { resolve } from 'node:path';
+import { FairturnError } from '../../support/errors.ts';
+
+export const MEMORY = ':memory:';
+
+/** The absolute path that a `sqlite:` URL names, or `MEMORY`. */
+export function pathOf(url: string): string {
+  const path = url.replace(/^sqlite:(\/\/)?/i, '');
+  if (path === '')
+    throw new FairturnError(
+      'INVALID_OPTION',
+      'The URL "sqlite:" names no file. Use sqlite:PATH or sqlite::memory:.',
+    );
+  return path === MEMORY ? path : resolve(path);
+}
