@@ -6,6 +6,9 @@ const MOST_JOBS = 1000;
 const MOST_BYTES = 1024 * 1024;
 const MOST_IN_FLIGHT = 2;
 
+/** Taken now, because Jest's fake timers replace it with one that waits to be told. */
+const nextTick = process.nextTick.bind(process);
+
 /** Where the batch that starts at `from` ends. */
 export function endOfBatch(count: number, from: number, jobAt: (index: number) => NewJob): number {
   let end = from;
@@ -37,7 +40,7 @@ export class Outbox {
 
   post(job: NewJob): Promise<Delivery> {
     return new Promise((resolve) => {
-      if (this.#letters.push({ job, resolve }) === 1) process.nextTick(() => this.#flush());
+      if (this.#letters.push({ job, resolve }) === 1) nextTick(() => this.#flush());
     });
   }
 

@@ -39,7 +39,7 @@ export function statsOf(
   return { name, dynamic: settings.dynamic, paused, waiting, running, ...latency };
 }
 
-/** One queue, by name. A queue needs no creating, and making a handle does no I/O. */
+/** One queue, by name. Making a handle does no I/O. */
 export class QueueHandle {
   readonly name: string;
   readonly #core: Core;
@@ -58,6 +58,11 @@ export class QueueHandle {
     const change = checked(settingsChange, settings, 'configure');
     const { force } = checked(configureOptions, options, 'configure');
     await configureQueue(await this.#core.ready(), this.name, change, force);
+  }
+
+  /** Makes sure that the queue exists. Only SQS needs this: on the other stores every name is a queue already. */
+  async create(): Promise<void> {
+    await (await this.#core.ready()).queues.create?.(this.name);
   }
 
   async settings(): Promise<QueueSettings> {

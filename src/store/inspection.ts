@@ -32,6 +32,8 @@ export interface Queues {
   states(names: readonly string[]): Promise<readonly QueueState[]>;
   /** Resolves once the waiting jobs stand in the order that the new settings give. */
   configure(name: string, change: SettingsChange): Promise<void>;
+  /** For a store whose queues must exist before they are used. Leaves one that exists as it is. */
+  readonly create?: (name: string) => Promise<void>;
   readonly setPaused?: (name: string, paused: boolean) => Promise<void>;
   /** For a store with no `records` to remove the jobs through. Says about how many there were. */
   readonly purge?: (name: string) => Promise<number>;

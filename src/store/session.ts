@@ -1,4 +1,5 @@
 // A worker's side of the seam. Every call is tried once: the worker owns the retries.
+import type { JobSpec } from '../job/definition.ts';
 import type { Destination } from '../job/destination.ts';
 import type { Whereabouts } from '../job/info.ts';
 import type { StoredJob } from '../job/payload.ts';
@@ -17,6 +18,14 @@ export interface WorkerIdentity {
   readonly strategy: string;
   readonly queues: readonly ServedQueue[];
   readonly leaseMs: number;
+}
+
+/** What a worker is there to do, for a store that must refuse or prepare for some of it. */
+export interface Workload {
+  readonly jobs: ReadonlyMap<string, JobSpec>;
+  /** By queue, the name of the job that runs an entry which names none. */
+  readonly defaultJobs: ReadonlyMap<string, string>;
+  readonly untilEmpty: boolean;
 }
 
 /** Hints may be lost or spurious. A slow poll stands behind both. */
@@ -152,6 +161,8 @@ export interface Session {
     note: { readonly progress?: string; readonly alone?: true },
   ) => Promise<void>;
   readonly upkeep?: Upkeep;
+  /** For a store that fetches ahead: stops doing so, and resolves once all of it is given back. Never rejects. */
+  readonly windDown?: () => Promise<void>;
   /** Signs off. If the worker may still hold leases, they lapse now. */
   leave(holdsNothing: boolean): Promise<void>;
   /** Drops every socket and timer at once. Calls in flight reject. */

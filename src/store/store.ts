@@ -4,7 +4,7 @@ import type { NewJob } from '../job/new-job.ts';
 import type { Clock } from '../support/clock.ts';
 import { FairturnError } from '../support/errors.ts';
 import type { Queues, Records, Roster } from './inspection.ts';
-import type { Hints, Session, Timetable, WorkerIdentity } from './session.ts';
+import type { Hints, Session, Timetable, WorkerIdentity, Workload } from './session.ts';
 
 /** `undefined` means stored. */
 export type AddResult =
@@ -45,7 +45,9 @@ export interface Store {
   /** Stores each job at most once, however often the call is sent. One result for each job, in order. */
   add(jobs: readonly NewJob[]): Promise<readonly AddResult[]>;
   /** Does no I/O: the session connects when it is first used. */
-  openSession(worker: WorkerIdentity, hints: Hints): Session;
+  openSession(worker: WorkerIdentity, hints: Hints, workload: Workload): Session;
+  /** Whether an entry may name no job, so that a queue's `defaultJob` means something. */
+  readonly hasUnnamedJobs?: boolean;
   readonly queues: Queues;
   readonly records?: Records;
   readonly roster?: Roster;

@@ -1,3 +1,6 @@
+// Imported, here and wherever a worker waits, because a test runner's fake timers replace the globals.
+import { clearTimeout, setTimeout } from 'node:timers';
+
 /** The time as jobs see it. The testing kit and the simulator supply one that they control. */
 export interface Clock {
   now(): number;

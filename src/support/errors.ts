@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'JOB_TOO_LARGE'
   | 'QUEUE_NOT_DYNAMIC'
   | 'QUEUE_IN_USE'
+  | 'QUEUE_NOT_FOUND'
   | 'UNSUPPORTED'
   | 'CLIENT_CLOSED'
   | 'STORE_UNAVAILABLE'

@@ -35,6 +35,7 @@ export class Background {
   readonly #host: BackgroundHost;
   readonly #stopping = new AbortController();
   readonly #recurrer: Recurrer | undefined;
+  readonly #chores: (() => Promise<unknown>)[] = [];
   readonly promoter: Promoter | undefined;
   readonly beatEveryMs: number;
 
@@ -84,6 +85,7 @@ export class Background {
   every(name: string, intervalMs: number, chore: () => Promise<unknown>): void {
     const { outage } = this.#host;
     let failures = 0;
+    this.#chores.push(chore);
     void repeat(async () => {
       try {
         await chore();
@@ -95,6 +97,11 @@ export class Background {
         return retryDelayMs(++failures);
       }
     }, this.signal);
+  }
+
+  /** Does every chore once more, now. */
+  async catchUp(): Promise<void> {
+    for (const chore of this.#chores) if (!this.signal.aborted) await chore();
   }
 
   async beat(): Promise<void> {

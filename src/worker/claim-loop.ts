@@ -1,5 +1,6 @@
 // The hot path. Whenever jobs finish or a hint arrives, one call to the store settles what finished and
 // claims for the slots that are free. When every queue has come back empty, the loop makes no more calls.
+import { setImmediate } from 'node:timers';
 import type { Planner } from '../scheduling/planner.ts';
 import { NOTHING, type Plan, takenBy, type Walk, walk } from '../scheduling/walk.ts';
 import type { Exchange, Lease, Revocation, Session } from '../store/session.ts';
@@ -60,6 +61,10 @@ export class ClaimLoop {
 
   get isBusy(): boolean {
     return this.#inFlight.size > 0 || this.#outbox.length > 0;
+  }
+
+  get isResting(): boolean {
+    return !this.#turnScheduled && !this.isBusy;
   }
 
   /** A claim got no reply, so the store may hold jobs for this worker that it doesn't know of. */
@@ -209,7 +214,8 @@ export class ClaimLoop {
 
   #after(timer: 'backoff' | 'reconsider' | 'rate', ms: number, callback: () => void): void {
     this.#timers.get(timer)?.();
-    if (this.#state !== 'closed') this.#timers.set(timer, systemClock.after(ms, callback));
+    const clock = timer === 'rate' ? this.#host.clock : systemClock;
+    if (this.#state !== 'closed') this.#timers.set(timer, clock.after(ms, callback));
   }
 }
 

@@ -1,3 +1,5 @@
+import { clearTimeout, setTimeout } from 'node:timers';
+
 /** Lets one part of a worker wait for a state of the others, with no polling. */
 export class Conditions {
   readonly #waiters = new Set<() => void>();

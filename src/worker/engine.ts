@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { isJunk } from '../job/payload.ts';
 import { Planner } from '../scheduling/planner.ts';
-import type { Lease, RemoteCommand, Revocation, Session, WorkerIdentity } from '../store/session.ts';
+import type { Hints, Lease, RemoteCommand, Revocation, Session, WorkerIdentity } from '../store/session.ts';
 import { type Store, unsupported } from '../store/store.ts';
 import type { Clock } from '../support/clock.ts';
 import type { Logger } from '../support/logger.ts';
@@ -85,10 +85,13 @@ export class Engine {
       onFault: (error) => events.report(error),
     });
     this.identity = identify(config, clock.now());
-    const session = store.openSession(this.identity, {
+    if (config.defaultJobs.size > 0 && !store.hasUnnamedJobs)
+      throw unsupported(store, 'defaultJob', 'Every job there has a name, so leave it out.');
+    const hints: Hints = {
       work: () => this.loop.wake(),
       due: (atMs) => this.background.promoter?.expect(atMs),
-    });
+    };
+    const session = store.openSession(this.identity, hints, config);
 
     const slots = new Slots({
       ...services,

@@ -1,5 +1,11 @@
 import * as z from 'zod';
-import { type JobContext, type JobSpec, type RunnableJob, specOf } from '../job/definition.ts';
+import {
+  type JobContext,
+  type JobDefinition,
+  type JobSpec,
+  type RunnableJob,
+  specOf,
+} from '../job/definition.ts';
 import { name, retry } from '../job/enqueue-options.ts';
 import type { ServedQueue } from '../scheduling/planner.ts';
 import type { StrategyFactory } from '../scheduling/strategy.ts';
@@ -31,6 +37,8 @@ export interface QueueOptions {
   reservedSlots?: number;
   /** The most slots of this worker that the queue may hold. */
   maxSlots?: number;
+  /** On SQS, the job, or its name, that runs a message which names none, as those from S3 and SNS do. */
+  defaultJob?: JobDefinition<unknown, unknown, unknown> | string;
 }
 
 /** Wraps each run of a handler. Call `next` to go on, and return what it gives. */
@@ -70,6 +78,7 @@ export interface WorkOptions {
 export interface WorkerConfig {
   readonly jobs: ReadonlyMap<string, JobSpec>;
   readonly queues: readonly ServedQueue[];
+  readonly defaultJobs: ReadonlyMap<string, string>;
   readonly strategy: StrategyFactory;
   readonly emptyDelayMs: number;
   readonly concurrency: number;
@@ -96,6 +105,7 @@ const queueEntry = z.preprocess(
     tier: finiteNumber.default(0),
     reservedSlots: wholeNumber(0).default(0),
     maxSlots: wholeNumber(1).optional(),
+    defaultJob: z.preprocess((job) => specOf(job)?.name ?? job, name).optional(),
   }),
 );
 
@@ -132,6 +142,23 @@ function jobsByName(definitions: readonly unknown[]): Map<string, JobSpec> {
   return jobs;
 }
 
+function defaultJobsOf(
+  queues: readonly { name: string; defaultJob?: string }[],
+  jobs: ReadonlyMap<string, JobSpec>,
+): Map<string, string> {
+  const defaults = new Map<string, string>();
+  for (const { name, defaultJob } of queues) {
+    if (defaultJob === undefined) continue;
+    if (!jobs.has(defaultJob))
+      throw invalidOption(
+        WHERE,
+        `the defaultJob of ${describe(name)}, ${describe(defaultJob)}, is not in jobs.`,
+      );
+    defaults.set(name, defaultJob);
+  }
+  return defaults;
+}
+
 function checkQueues(queues: readonly ServedQueue[], concurrency: number): void {
   if (queues.length === 0)
     throw invalidOption(WHERE, 'there is no queue to serve. Pass at least one job or queue.');
@@ -164,12 +191,14 @@ export function workerConfig(given: unknown): WorkerConfig {
   const { emptyDelay, lease, maxBlock, stopTimeout, ...rest } = checked(workOptions, given, WHERE);
   const jobs = jobsByName(rest.jobs);
   const ownQueues = new Set([...jobs.values()].map((spec) => spec.queue ?? 'default'));
-  const queues = (rest.queues ?? [...ownQueues].map((queue) => queueEntry.parse(queue))) as ServedQueue[];
+  const entries = rest.queues ?? [...ownQueues].map((queue) => queueEntry.parse(queue));
+  const queues = entries.map(({ defaultJob, ...queue }) => queue as ServedQueue);
   checkQueues(queues, rest.concurrency);
   return {
     ...rest,
     jobs,
     queues,
+    defaultJobs: defaultJobsOf(entries, jobs),
     strategy: rest.strategy ?? weightedRoundRobin,
     retry: rest.retry,
     schedules: rest.schedules.map((schedule, index) =>

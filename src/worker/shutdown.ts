@@ -18,7 +18,12 @@ export async function shutDown(engine: Engine, outOfTime: AbortSignal): Promise<
   const { slots, loop, background, session, outage, conditions } = engine;
   // A claim that hangs is not waited for: whatever it may have taken is dealt with in the grace period.
   const isDone = (): boolean => slots.live().length === 0 && loop.unsettled.length === 0;
-  await conditions.until(isDone, outOfTime);
+  let isWoundDown = !session.windDown;
+  void session.windDown?.().then(() => {
+    isWoundDown = true;
+    conditions.changed();
+  });
+  await conditions.until(() => isWoundDown && isDone(), outOfTime);
 
   const abandoned = slots.abandon().map(({ job }) => job.id);
   conditions.changed();

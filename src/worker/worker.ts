@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { systemClock } from '../support/clock.ts';
 import { count } from '../support/describe.ts';
 import type { Duration } from '../support/duration.ts';
@@ -108,6 +109,20 @@ export class Worker implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop();
+  }
+
+  /**
+   * @internal For the testing kit, whose clock jumps. Does every chore, then resolves when no more jobs can
+   * start, and with `attempts` when every attempt has ended too.
+   */
+  async catchUp({ attempts = false } = {}): Promise<void> {
+    const { background, loop, slots, conditions } = this.#engine;
+    // The first turn of the event loop is the one in which a new worker starts its chores.
+    await nextTurn();
+    await background.catchUp();
+    loop.wake();
+    const isSettled = (): boolean => loop.isResting && !(attempts && slots.live().length > 0);
+    await conditions.until(isSettled, background.signal);
   }
 
   async #prepare(): Promise<void> {
