@@ -1,0 +1,97 @@
+// One system in a process of its own, doing what the suite tells it.
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const { open } = await import(`../systems/${process.argv[2]}.mjs`);
+
+/** Microseconds on a clock that all processes share. */
+const now = () => Number(process.hrtime.bigint() / 1000n);
+const cpu = () => Object.values(process.cpuUsage()).reduce((sum, part) => sum + part);
+
+const PADDING = 'x'.repeat(80);
+const BULK = 1000;
+
+/** About 100 bytes of input, and one of ten priorities in no particular order. */
+function item(n, { tenants, tenant, priority } = {}) {
+  return {
+    input: { n, padding: PADDING },
+    priority: priority ?? 1 + ((Math.imul(n, 2654435761) >>> 8) % 10),
+    tenant: tenants ? `tenant-${n % tenants}` : tenant,
+  };
+}
+
+let system;
+let stopWorking;
+let run;
+
+async function addInBulk({ count, first = 0, ...shape }) {
+  for (let from = 0; from < count; from += BULK) {
+    await system.addMany(
+      Array.from({ length: Math.min(BULK, count - from) }, (_, index) => item(first + from + index, shape)),
+    );
+  }
+}
+
+const commands = {
+  async open(options) {
+    system = await open(options);
+  },
+
+  async close() {
+    await system.close();
+  },
+
+  fill: addInBulk,
+
+  async enqueue({ count, atOnce }) {
+    let next = 0;
+    const lane = async () => {
+      while (next < count) await system.add(item(next++));
+    };
+    const from = now();
+    await (atOnce ? Promise.all(Array.from({ length: atOnce }, lane)) : addInBulk({ count }));
+    return { rate: (count / (now() - from)) * 1e6 };
+  },
+
+  /** Resolves once the worker has started. It tells the suite when it has run `until` jobs. */
+  async work({ until, sleeps, ...options }) {
+    run = { seen: [], waits: [], cpuBefore: cpu() };
+    const record = ({ n, sentAt }) => {
+      // A job that never ends, to hold a tenant at its cap.
+      if (n < 0) return new Promise(() => {});
+      run.lastAt = now();
+      run.firstAt ??= run.lastAt;
+      if (sentAt) run.waits.push(run.lastAt - sentAt);
+      if (run.seen.push(n) === until) {
+        run.reached = { lastAt: run.lastAt, cpu: cpu() - run.cpuBefore };
+        process.send({ reached: true });
+      }
+      return sleeps ? sleep(1 + (n % 5)) : undefined;
+    };
+    stopWorking = await system.work({ ...options, handler: async (input) => record(input) });
+  },
+
+  count: () => run.seen.length,
+
+  async stop() {
+    await stopWorking();
+    return { cpu: cpu() - run.cpuBefore, ...run, ...run.reached };
+  },
+
+  async trickle({ count, gapMs }) {
+    for (let n = 0; n < count; n++) {
+      await system.add({ input: { n, padding: PADDING, sentAt: now() }, priority: 1 + (n % 10) });
+      await sleep(gapMs + (n % 7));
+    }
+  },
+
+  heap() {
+    globalThis.gc();
+    return process.memoryUsage().heapUsed;
+  },
+};
+
+process.on('message', async ({ command, options }) =>
+  process.send({ result: await commands[command](options) }),
+);
+process.on('disconnect', () => process.exit());
+process.send({});

@@ -1,0 +1,37 @@
+// npm run bench [-- SUITE...]. Each suite prints its own table.
+import { cpus } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { installPackages } from '../scripts/install-packages.mjs';
+import { installPrograms, TEST_PROGRAMS } from '../scripts/install-programs.mjs';
+
+const SUITES = {
+  drain: './suites/drain.mjs',
+  enqueue: './suites/enqueue.mjs',
+  pickup: './suites/pickup.mjs',
+  sqlite: './suites/sqlite.mjs',
+  network: './suites/network.mjs',
+  scale: './suites/scale.mjs',
+  sharing: './suites/sharing.mjs',
+  startup: './suites/startup.mjs',
+  sqs: './sqs/index.mjs',
+  inbox: './inbox.mjs',
+  dashboard: './dashboard.mjs',
+  accuracy: './accuracy.mjs',
+  heap: './heap.mjs',
+};
+const DEFAULT = ['drain', 'enqueue', 'pickup', 'sqlite', 'network', 'scale', 'startup'];
+
+const asked = process.argv.slice(2);
+const names = asked.length === 0 ? DEFAULT : asked.includes('all') ? Object.keys(SUITES) : asked;
+const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
+if (unknown) {
+  console.error(`There is no suite "${unknown}". Choose from: all, ${Object.keys(SUITES).join(', ')}.`);
+  process.exit(2);
+}
+
+installPackages(fileURLToPath(new URL('.', import.meta.url)));
+const programs = names.includes('drain') ? ['redis-server', 'ruby', 'ruby-sidekiq'] : ['redis-server'];
+installPrograms(Object.fromEntries(programs.map((name) => [name, TEST_PROGRAMS[name]])));
+
+console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);
+for (const name of names) await (await import(SUITES[name])).default();
