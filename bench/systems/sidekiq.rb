@@ -26,6 +26,7 @@ class Bench
 end
 
 Sidekiq.logger.level = :error
+Redis.silence_deprecations = true
 Sidekiq.configure_server do |config|
   config.on(:startup) { Bench.perform_bulk(Array.new(WARM_UP + COUNT) { |n| [{"n" => n, "padding" => "x" * 80}] }) }
 end

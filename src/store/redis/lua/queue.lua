@@ -35,10 +35,22 @@ local function nextArrival(q)
   return q.arrivals
 end
 
+-- The Ruby add-on can wait only on lists. So while it listens, a queue has a bell: a list of one entry at most.
+local BELL_MS = 5000
+local function bellKey(name) return own .. 'bell:' .. name end
+local function listeningKey(name) return own .. 'listening:' .. name end
+
+local function ring(name)
+  if redis.call('EXISTS', listeningKey(name)) == 0 or redis.call('EXISTS', bellKey(name)) == 1 then return end
+  redis.call('LPUSH', bellKey(name), 1)
+  redis.call('PEXPIRE', bellKey(name), BELL_MS)
+end
+
 -- A job of this queue may be able to start. Workers are told only if one has gone to sleep on it.
 local function wake(q)
   if q.woken then return end
   q.woken = true
+  if q.dynamic or q.configured then ring(q.name) end
   if redis.call('SREM', own .. 'sleepers', q.name) == 1 then redis.pcall('PUBLISH', own .. 'wake', q.name) end
 end
 
