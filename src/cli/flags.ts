@@ -1,5 +1,5 @@
 // Options and parsers that commands share. Commander puts a parser's sentence after the flag and its value.
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Duration, parseDuration } from '../support/duration.ts';
 
 export interface StoreFlags {
@@ -55,4 +55,30 @@ export function parseDurationFlag(value: string): Duration {
 /** For a flag that may be given several times. */
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** One of `known`, in any letter case. */
+export function oneOf<Word extends string>(known: readonly Word[]): (value: string) => Word {
+  return (value) => {
+    const word = known.find((candidate) => candidate === value.toLowerCase());
+    if (word) return word;
+    throw new InvalidArgumentError(`It must be one of: ${known.join(', ')}.`);
+  };
+}
+
+/** For `addHelpText('after', …)`: what each of a command's actions does. */
+export function actions(descriptions: Readonly<Record<string, string>>): string {
+  const width = Math.max(...Object.keys(descriptions).map((action) => action.length));
+  const lines = Object.entries(descriptions).map(([action, text]) => `  ${action.padEnd(width)}  ${text}`);
+  return `\nActions:\n${lines.join('\n')}`;
+}
+
+/** Refuses those of the options `names` that were typed, rather than ignore them. */
+export function refuseFlags(command: Command, names: readonly string[], reason: string): void {
+  const typed = command.options.find(
+    (option) =>
+      names.includes(option.attributeName()) &&
+      command.getOptionValueSource(option.attributeName()) === 'cli',
+  );
+  if (typed) command.error(`${typed.long} ${reason}`);
 }

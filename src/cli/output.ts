@@ -31,6 +31,12 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2).split('\n').map(safe).join('\n'));
 }
 
+/** Prints `value` under `--json`, and otherwise the text for people. */
+export function printResult({ json }: { json?: boolean }, value: unknown, text: () => string): void {
+  if (json) printJson(value);
+  else print(text());
+}
+
 function tell(label: string, style: Style, message: string): void {
   const line = safe(message.trim().replace(/\s*\n\s*/g, ' '));
   process.stderr.write(`${paint(style, label, process.stderr)} ${line}\n`);

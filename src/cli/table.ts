@@ -1,3 +1,4 @@
+import widthOf from 'string-width';
 import { paint, type Style, safe } from './output.ts';
 
 /** Text is made safe for a terminal, a number gets separators, and `undefined` is shown as a dash. */
@@ -16,22 +17,24 @@ export interface Column<Row> {
 
 const GAP = '  ';
 
-function widthOf(text: string): number {
-  return Array.from(text).length;
-}
-
+/** `text` within `maxWidth` columns of a terminal, where a character of Chinese or an emoji takes two. */
 function cut(text: string, maxWidth: number): string {
   if (widthOf(text) <= maxWidth) return text;
-  return `${Array.from(text)
-    .slice(0, maxWidth - 1)
-    .join('')}…`;
+  let kept = '';
+  let width = 0;
+  for (const character of text) {
+    width += widthOf(character);
+    if (width >= maxWidth) break;
+    kept += character;
+  }
+  return `${kept}…`;
 }
 
 function shown(cell: Cell, maxWidth = Infinity): { text: string; style?: Style } {
   if (cell === undefined) return { text: '-', style: 'dim' };
   if (typeof cell === 'number') return { text: cell.toLocaleString('en-US') };
   const { text, style } = typeof cell === 'string' ? { text: cell, style: undefined } : cell;
-  return { text: cut(safe(text.slice(0, 2 * maxWidth)), maxWidth), style };
+  return { text: cut(safe(text.slice(0, 4 * maxWidth)), maxWidth), style };
 }
 
 /** The column's cells, title first, padded to one width. */

@@ -90,17 +90,22 @@ async function addBacklog(client: Client): Promise<void> {
 
 /** No worker serves `thumbnails`, so that the dashboard has a stuck queue to point at. */
 function startWorkers(client: Client): Promise<Worker[]> {
-  const jobs = Object.values(shop);
+  // No handler here blocks, so the workers need no threads to keep their leases.
+  const shared = { jobs: Object.values(shop), maxBlock: 0 } as const;
   return Promise.all([
     client.work({
       tag: 'storefront',
-      jobs,
+      ...shared,
       concurrency: 6,
+      schedules: [
+        { job: shop.syncStock, every: '30s' },
+        { job: shop.sendDigest, cron: '0 8 * * 1-5', timezone: 'Europe/Paris' },
+      ],
       queues: [{ name: 'payments', tier: 1, reservedSlots: 1 }, ['mail', 3], 'webhooks'],
     }),
     client.work({
       tag: 'back-office',
-      jobs,
+      ...shared,
       concurrency: 5,
       strategy: fairShare,
       queues: [['reports', 2], ['exports', 2], 'imports'],

@@ -1,0 +1,63 @@
+import type { Client } from '../../client/client.ts';
+import type { QueueStats } from '../../client/queue-handle.ts';
+import { rubyReaders } from '../../client/queue-settings.ts';
+import type { WorkerInfo } from '../../store/inspection.ts';
+import { describe } from '../../support/describe.ts';
+import { formatDuration } from '../../support/duration.ts';
+import type { ListingFlags } from '../flags.ts';
+import { printResult, printWarning } from '../output.ts';
+import { type Cell, table } from '../table.ts';
+import { withExistingStore } from './existing-store.ts';
+
+/** `undefined` where the store keeps no list of workers. */
+export async function knownWorkers(client: Client): Promise<WorkerInfo[] | undefined> {
+  return (await client.core.ready()).roster ? client.workers() : undefined;
+}
+
+export function warnIfStranded({ name, dynamic }: QueueStats, workers: readonly WorkerInfo[] = []): void {
+  const blind = dynamic ? rubyReaders(workers, name).filter((worker) => !worker.servesDynamicQueues) : [];
+  if (blind.length === 0) return;
+  printWarning(
+    `The dynamic queue ${describe(name)} is read by Sidekiq without the fairturn add-on ` +
+      `(${blind.map(({ id }) => id).join(', ')}), which ignores priorities and never sees the ranked jobs. ` +
+      `Install the add-on there, take the queue off its list, or run: fairturn queue ${describe(name)} mark-plain`,
+  );
+}
+
+export function kindOf({ dynamic }: QueueStats): Cell {
+  return dynamic ? { text: 'dynamic', style: 'cyan' } : 'plain';
+}
+
+export function latencyOf({ latencyMs }: QueueStats): Cell {
+  return latencyMs === undefined ? undefined : formatDuration(latencyMs);
+}
+
+/** What keeps the queue's jobs from running, if anything does. */
+export function statusOf(queue: QueueStats, workers: readonly WorkerInfo[] | undefined): Cell {
+  if (queue.paused) return { text: 'paused', style: 'yellow' };
+  if (!workers || queue.waiting === 0) return undefined;
+  const isServed = workers.some(
+    ({ quiet, servesDynamicQueues, queues }) =>
+      !quiet && (servesDynamicQueues || !queue.dynamic) && queues.some(({ name }) => name === queue.name),
+  );
+  return isServed ? undefined : { text: 'no worker', style: 'red' };
+}
+
+export async function listQueues(flags: ListingFlags): Promise<void> {
+  const [queues, workers] = await withExistingStore(flags, (client) =>
+    Promise.all([client.queues(), knownWorkers(client)]),
+  );
+  printResult(flags, queues, () =>
+    queues.length === 0
+      ? 'No queues. One appears with its first job: fairturn enqueue NAME'
+      : table(queues, [
+          { title: 'QUEUE', cell: (queue) => queue.name },
+          { title: 'KIND', cell: kindOf },
+          { title: 'WAITING', cell: (queue) => queue.waiting },
+          { title: 'RUNNING', cell: (queue) => queue.running },
+          { title: 'LATENCY', cell: latencyOf, align: 'right' },
+          { title: 'STATUS', cell: (queue) => statusOf(queue, workers), optional: true },
+        ]),
+  );
+  for (const queue of queues) warnIfStranded(queue, workers);
+}

@@ -1,0 +1,15 @@
+import { formatDuration } from '../../support/duration.ts';
+
+/** "5 min ago" or "in 30 s". */
+export function fromNow(time: Date | undefined): string | undefined {
+  if (!time) return undefined;
+  const aheadMs = time.getTime() - Date.now();
+  return aheadMs > 0 ? `in ${formatDuration(aheadMs)}` : `${formatDuration(-aheadMs)} ago`;
+}
+
+/** "2030-01-31T09:00:00Z (in 30 s)". */
+export function exactly(time: Date | undefined): string | undefined {
+  // Another program may have written a time that no Date can hold.
+  const text: string | null | undefined = time?.toJSON();
+  return text ? `${text.replace(/\.\d+/, '')} (${fromNow(time)})` : undefined;
+}
