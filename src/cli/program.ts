@@ -10,7 +10,7 @@ import { registerQueue } from './commands/queue.ts';
 import { registerSimulate } from './commands/simulate.ts';
 import { registerWeb } from './commands/web.ts';
 import { registerWork } from './commands/work.ts';
-import { examples } from './flags.ts';
+import { examples, type StoreFlags, urlOption } from './flags.ts';
 import { printError } from './output.ts';
 
 const COMMANDS = [
@@ -32,6 +32,13 @@ export function createProgram(): Command {
   const program = new Command('fairturn')
     .description('Background jobs that run in the order you chose.')
     .version(version)
+    .enablePositionalOptions()
+    // Before the command's name, as in a shell alias, --url means the same as after it.
+    .addOption(urlOption().hideHelp())
+    .hook('preSubcommand', (parent, command) => {
+      const { url } = parent.opts<StoreFlags>();
+      if (url !== undefined) command.setOptionValueWithSource('url', url, 'cli');
+    })
     .configureOutput({ outputError: (message) => printError(message.replace(/^error: /, '')) })
     .addHelpText(
       'after',

@@ -14,7 +14,7 @@ export type JobAction = keyof typeof ACTIONS;
 export function registerJob(program: Command): void {
   program
     .command('job')
-    .summary('show or explain a job, or move, cancel, retry or delete it')
+    .summary('show, explain, move, cancel or retry a job')
     .description('With no action, show a job.')
     .argument('<id>', "the job's id")
     .argument('[action]', 'see below', oneOf(Object.keys(ACTIONS) as JobAction[]))

@@ -47,7 +47,7 @@ function checkFlags(command: Command, action: BulkAction | undefined, flags: Par
 export function registerJobs(program: Command): void {
   program
     .command('jobs')
-    .summary('list the jobs in a state, or retry or delete them in bulk')
+    .summary('list jobs, or retry or delete them in bulk')
     .description(
       'With no action, list the jobs in a state. Waiting jobs are listed queue by queue, in run order.',
     )

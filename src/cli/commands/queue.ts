@@ -15,7 +15,7 @@ import {
 
 const ACTIONS = {
   'mark-dynamic': 'run the highest priority first',
-  'mark-plain': 'go back to first in, first out, with the waiting jobs in their present order',
+  'mark-plain': 'go back to first in, first out; waiting jobs keep their order',
   configure: 'set or remove limits and aging',
   pause: 'start none of its jobs until it is resumed',
   resume: 'undo a pause',
@@ -62,7 +62,7 @@ function checkFlags(command: Command, action: QueueAction | undefined, flags: Qu
 export function registerQueue(program: Command): void {
   program
     .command('queue')
-    .summary('show a queue, or mark, limit, pause or clear it')
+    .summary('show, mark, limit, pause or clear a queue')
     .description("With no action, show a queue's figures, its settings and the jobs that are next.")
     .argument('<name>', "the queue's name")
     .argument('[action]', 'see below', oneOf(Object.keys(ACTIONS) as QueueAction[]))

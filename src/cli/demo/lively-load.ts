@@ -4,7 +4,7 @@ import { fairShare } from '../../scheduling/fair-share.ts';
 import { repeat } from '../../support/waiting.ts';
 import type { Worker } from '../../worker/worker.ts';
 import { between, oneOf } from './chance.ts';
-import { shop } from './shop-jobs.ts';
+import { DECLINED_ONE_IN, shop, UNDELIVERABLE_ONE_IN } from './shop-jobs.ts';
 
 export interface LivelyLoad {
   /** Stops the producers and the workers. What is in the store stays there. */
@@ -84,6 +84,13 @@ async function addBacklog(client: Client): Promise<void> {
   const times = (count: number, add: (index: number) => Promise<unknown>): Promise<unknown> =>
     Promise.all(Array.from({ length: count }, (_, index) => add(index)));
   await times(80, () => addExport(client, 'acme'));
+  await times(3, (index) => client.enqueue(shop.chargeCard, { orderId: (1000 + index) * DECLINED_ONE_IN }));
+  await times(3, (index) =>
+    client.enqueue(shop.deliverWebhook, {
+      event: 'order.paid',
+      orderId: (2000 + index) * UNDELIVERABLE_ONE_IN,
+    }),
+  );
   for (const stream of STREAMS) await times(16, () => stream.add(client));
   await times(8, (index) => client.enqueue(shop.sendReminder, order(), { delay: `${(index + 1) * 7}m` }));
 }

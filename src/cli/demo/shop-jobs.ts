@@ -8,6 +8,10 @@ interface Order {
   orderId: number;
 }
 
+/** An order whose id is a multiple of one of these fails at every attempt. */
+export const DECLINED_ONE_IN = 16;
+export const UNDELIVERABLE_ONE_IN = 9;
+
 const EXPORT_STEPS = 10;
 
 function takes(leastMs: number, mostMs: number): (input: unknown, job: JobContext) => Promise<void> {
@@ -24,7 +28,7 @@ export const shop = {
     queue: 'payments',
     async run({ orderId }: Order, job) {
       await sleep(between(80, 300), job.signal);
-      if (orderId % 16 === 0) throw new PermanentError('The card was declined');
+      if (orderId % DECLINED_ONE_IN === 0) throw new PermanentError('The card was declined');
     },
   }),
   deliverWebhook: defineJob({
@@ -34,7 +38,8 @@ export const shop = {
     backoff: (attempt) => `${attempt ** 3 * 2}s`,
     async run({ orderId }: Order & { event: string }, job) {
       await sleep(between(100, 600), job.signal);
-      if (orderId % 9 === 0) throw failure('HttpError', 'The endpoint answered 503 Service Unavailable');
+      if (orderId % UNDELIVERABLE_ONE_IN === 0)
+        throw failure('HttpError', 'The endpoint answered 503 Service Unavailable');
       if (between(1, 6) === 1) throw failure('TimeoutError', 'The endpoint did not answer in time');
     },
   }),

@@ -25,12 +25,10 @@ export function withExistingStore<T>(flags: StoreFlags, use: (client: Client) =>
 }
 
 /** For a command that adds something. It says so when it creates a file that nobody named. */
-export async function withStoreCreated<T>(
-  flags: StoreFlags,
-  use: (client: Client) => Promise<T>,
-): Promise<T> {
+export function withStoreCreated<T>(flags: StoreFlags, use: (client: Client) => Promise<T>): Promise<T> {
   const missing = flags.url === undefined && !process.env.FAIRTURN_URL ? missingFile(flags) : undefined;
-  const result = await withClient(flags, use);
-  if (missing) printNote(`Created ${missing}. ${OTHER_STORE}`);
-  return result;
+  return withClient(flags, (client) => {
+    if (missing) printNote(`Created ${missing}. ${OTHER_STORE}`);
+    return use(client);
+  });
 }

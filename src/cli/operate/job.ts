@@ -70,7 +70,7 @@ async function change(
   printResult(
     flags,
     { changed },
-    () => `Job ${safe(job.id)} ${changed ? '' : 'already '}${outcome(priority)}`,
+    () => `Job ${safe(job.id)} ${outcome(priority)}${changed ? '' : ' Nothing changed.'}`,
   );
 }
 

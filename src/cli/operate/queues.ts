@@ -20,7 +20,7 @@ export function warnIfStranded({ name, dynamic }: QueueStats, workers: readonly 
   printWarning(
     `The dynamic queue ${describe(name)} is read by Sidekiq without the fairturn add-on ` +
       `(${blind.map(({ id }) => id).join(', ')}), which ignores priorities and never sees the ranked jobs. ` +
-      `Install the add-on there, take the queue off its list, or run: fairturn queue ${describe(name)} mark-plain`,
+      'Install the add-on there, take the queue off its list, or hand the jobs back with: fairturn queue NAME mark-plain',
   );
 }
 
