@@ -1,0 +1,67 @@
+import type { JobInfo } from '../job/info.ts';
+import type { StrategyFactory } from '../scheduling/strategy.ts';
+import { weightedRoundRobin } from '../scheduling/weighted-round-robin.ts';
+import type { Duration } from '../support/duration.ts';
+import { FairturnError } from '../support/errors.ts';
+import type { WorkOptions } from '../worker/options.ts';
+import type { Worker } from '../worker/worker.ts';
+
+/** Any option of `work` replaces the one given to `createTestClient` as `worker`. */
+export interface DrainOptions extends Partial<Omit<WorkOptions, 'untilEmpty'>> {
+  /** Also let this much time pass, and run each job at the moment that it becomes due. */
+  for?: Duration;
+  /** Return failed attempts with the others. By default the first one rejects the drain. */
+  allowFailures?: boolean;
+}
+
+/** One attempt that completed or failed. */
+export interface JobRun {
+  /** As the attempt left it. */
+  job: JobInfo;
+  result?: unknown;
+  error?: Error;
+}
+
+/** What the workers of one drain did. */
+export class RunLog {
+  readonly runs: JobRun[] = [];
+  failure: Error | undefined;
+  readonly #allowFailures: boolean;
+
+  constructor(allowFailures: boolean) {
+    this.#allowFailures = allowFailures;
+  }
+
+  follow(worker: Worker): void {
+    worker.on('completed', (run) => this.runs.push(run));
+    worker.on('failed', (run) => {
+      this.runs.push(run);
+      if (this.#allowFailures) return;
+      // Without this, a job that is retried at once would fail 25 times more.
+      worker.quiet();
+      this.failure ??= run.error;
+    });
+    worker.on('error', (error) => {
+      if (error instanceof FairturnError && error.code === 'CALLBACK_FAILED') this.failure ??= error;
+    });
+  }
+}
+
+/** `strategy`, until one job is taken. The count is shared, because each tier makes a strategy of its own. */
+export function forOneJob(strategy: StrategyFactory = weightedRoundRobin): StrategyFactory {
+  let taken = false;
+  return (config) => {
+    const inner = strategy(config);
+    return {
+      rotate: inner.rotate,
+      next: (now, slots) => (taken ? [] : inner.next(now, slots)),
+      found(queue, count, now, held) {
+        taken ||= count > 0;
+        inner.found?.(queue, count, now, held);
+      },
+    };
+  };
+}
+
+/** For a worker that only does the chores. */
+export const takeNothing: StrategyFactory = () => ({ next: () => [] });

@@ -1,0 +1,24 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { createTestClient } from 'fairturn/testing';
+import { expect, test } from 'vitest';
+
+const page = readFileSync('docs/testing.md', 'utf8');
+const blocks = (language) =>
+  [...page.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\n\`\`\``, 'gs'))].map(([, code]) => code);
+
+test('the tests on the page pass', async () => {
+  const program = blocks('js').join('\n');
+  const flags = ['--test-reporter=tap', '--input-type=module', '--eval', program];
+  const { stdout } = await promisify(execFile)(process.execPath, flags);
+
+  expect(stdout).toContain(`# pass ${program.match(/^test\(/gm).length}\n# fail 0`);
+});
+
+test('the failure on the page is the real one', async () => {
+  const client = await createTestClient({ now: new Date('2030-01-01T00:00:00Z') });
+  await client.enqueue('Remind', { userId: 7 }, { delay: '1d' });
+
+  await expect(client.assertEnqueued('Remind', { input: { userId: 8 } })).rejects.toThrow(blocks('text')[0]);
+});
