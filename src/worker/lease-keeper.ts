@@ -9,15 +9,15 @@ export interface LeaseThreadData {
   readonly workerId: string;
   readonly leaseMs: number;
   readonly maxBlockMs: number;
-  /** A counter that the worker's own thread raises at each heartbeat. */
-  readonly pulse: Int32Array;
+  /** When the worker's event loop last turned, by `process.hrtime`, which all threads share. */
+  readonly pulse: BigInt64Array;
 }
 
 let hasWarned = false;
 
 /** Runs the thread that renews a worker's lease while a handler blocks the event loop. */
 export class LeaseKeeper {
-  readonly #pulse = new Int32Array(new SharedArrayBuffer(4));
+  readonly #pulse = new BigInt64Array(new SharedArrayBuffer(8));
   readonly #thread: Thread | undefined;
 
   constructor(
@@ -35,6 +35,7 @@ export class LeaseKeeper {
           'event loop for longer than the lease may be run twice. If you bundle the worker, keep fairturn external.',
       );
     };
+    this.pulse();
     try {
       const { url, options } = store.standIn;
       const workerData: LeaseThreadData = { ...lease, url, options, pulse: this.#pulse };
@@ -47,7 +48,7 @@ export class LeaseKeeper {
   }
 
   pulse(): void {
-    Atomics.add(this.#pulse, 0, 1);
+    Atomics.store(this.#pulse, 0, process.hrtime.bigint());
   }
 
   /** The thread ends itself: terminating one that is inside a native SQLite call can abort the process. */

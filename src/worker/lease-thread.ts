@@ -12,12 +12,9 @@ const EAGER_BELOW_MS = 10_000;
 const { url, options, workerId, leaseMs, maxBlockMs, pulse } = workerData as LeaseThreadData;
 const closing = new AbortController();
 let store: Store | undefined;
-let seen = { pulse: Atomics.load(pulse, 0), atMs: performance.now() };
 
 async function check(): Promise<number> {
-  const current = Atomics.load(pulse, 0);
-  if (current !== seen.pulse) seen = { pulse: current, atMs: performance.now() };
-  const blockedMs = performance.now() - seen.atMs;
+  const blockedMs = Number(process.hrtime.bigint() - Atomics.load(pulse, 0)) / 1e6;
   const isBlocked = blockedMs > leaseMs / 4 && blockedMs < maxBlockMs;
   try {
     if (isBlocked || leaseMs < EAGER_BELOW_MS)

@@ -3,6 +3,7 @@ import { formatDuration } from '../../support/duration.ts';
 import { FairturnError, StoreError } from '../../support/errors.ts';
 import { deferred } from '../../support/waiting.ts';
 import { explained } from './failures.ts';
+import { Sentinels } from './sentinels.ts';
 import type { Target } from './target.ts';
 
 /** Left to itself, ioredis sends a call again after a lost reply, and queues calls for ever while it is down. */
@@ -13,12 +14,14 @@ const NO_RECOVERY: RedisOptions = {
   autoResubscribe: false,
   maxRetriesPerRequest: 0,
   retryStrategy: null,
-  sentinelRetryStrategy: () => null,
   reconnectOnError: null,
   disconnectTimeout: 0,
   commandTimeout: undefined,
   keyPrefix: undefined,
   protocol: 2,
+  // While a server loads its data, this check would sleep for up to 10 s, on a timer that outlives the socket.
+  enableReadyCheck: false,
+  sentinels: undefined,
 };
 
 export interface ConnectionHooks {
@@ -39,18 +42,23 @@ interface Link {
 export class Connection {
   readonly #target: Target;
   readonly #hooks: ConnectionHooks;
+  readonly #sentinels: Sentinels | undefined;
   #link: Link | undefined;
   #closed = false;
 
   constructor(target: Target, hooks: ConnectionHooks) {
     this.#target = target;
     this.#hooks = hooks;
+    // After a failover the old master may go on taking writes for a while, all of which are then thrown away.
+    const moved = (): void => this.#link && this.#drop(this.#link, new Error('the master has moved'));
+    this.#sentinels = target.options.sentinels ? new Sentinels(target, moved) : undefined;
   }
 
   /** Tries once. */
   use<T>(call: (redis: Redis) => Promise<T>, timeoutMs: number): Promise<T> {
     if (this.#closed) return Promise.reject(new FairturnError('CLIENT_CLOSED', 'The connection was closed.'));
     const link = (this.#link ??= this.#open());
+    this.#sentinels?.check();
     const { promise, resolve, reject } = deferred<T>();
     let wasSent = false;
 
@@ -84,12 +92,17 @@ export class Connection {
 
   close(): void {
     this.#closed = true;
+    this.#sentinels?.close();
     if (this.#link) this.#drop(this.#link, new Error('the connection was closed'));
   }
 
   #open(): Link {
     const redis = new Redis({ ...this.#target.options, ...NO_RECOVERY });
     const open = async (): Promise<void> => {
+      if (this.#sentinels) {
+        Object.assign(redis.options, await this.#sentinels.master());
+        if (this.#link !== link) throw new Error('the connection was given up');
+      }
       await redis.connect();
       // Only calls in flight, through their timers, keep the process alive.
       redis.stream.unref();

@@ -4,14 +4,15 @@ import { FairturnError, StoreError } from '../../support/errors.ts';
 /** The server is there, but is not one that can take the call now. */
 const NOT_NOW = /^(READONLY|LOADING|MASTERDOWN|BUSY|TRYAGAIN|NOREPLICAS)\b|max number of clients/;
 const FULL = /^(OOM|MISCONF)\b/;
-const DENIED = /^(NOAUTH|WRONGPASS|NOPERM)\b|AUTH|DB index/;
+const DENIED = /^(NOAUTH|WRONGPASS|NOPERM)\b|AUTH|'auth'|DB index/;
 
 /** `wasSent` says whether the call went out before the failure. */
 export function explained(cause: unknown, url: string, wasSent: boolean): FairturnError {
   if (cause instanceof FairturnError) return cause;
   const { name, message } = toError(cause);
   // The driver's own error carries the command's arguments, which can be a password or a user's data.
-  const said = message || String((cause as { code?: string }).code);
+  // So does a server's answer to a command that it doesn't know.
+  const said = message.split(', with args')[0] || String((cause as { code?: string }).code);
   const unreachable = (maybeApplied: boolean): StoreError =>
     new StoreError(
       'STORE_UNAVAILABLE',

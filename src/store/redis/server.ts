@@ -80,10 +80,11 @@ export class Server {
         if (!(error instanceof FairturnError)) throw error;
         maybeApplied ||= error instanceof StoreError && error.maybeApplied;
         const pauseMs = retryDelayMs(failures);
-        if (error.code !== 'STORE_UNAVAILABLE' || performance.now() + 2 * pauseMs >= deadline) {
+        const mayRetry = error.code === 'STORE_UNAVAILABLE' && performance.now() + 2 * pauseMs < deadline;
+        if (mayRetry) await sleep(pauseMs, this.#closing.signal);
+        // A process that was frozen during the pause must not send a call that the server has forgotten.
+        if (!mayRetry || performance.now() >= deadline)
           throw maybeApplied ? new StoreError(error.code, error.message, { maybeApplied }) : error;
-        }
-        await sleep(pauseMs, this.#closing.signal);
       }
     }
   }

@@ -37,6 +37,7 @@ export function parseTarget(url: string): Target {
   const { scheme: given, user, password, hosts = '', path = '', query } = FORM.exec(url)?.groups ?? {};
   if (!given) throw malformed('cannot be read');
   if (query) throw malformed("has a query, which is not read (pass the driver's options as `redis`)");
+  if (path.includes('@')) throw malformed('has a / in its user name (write it as %2F)');
   const scheme = given.toLowerCase();
   const segments = path.split('/').filter(Boolean);
   const master = scheme === 'redis+sentinel' ? decoded(segments.shift()) : undefined;
@@ -58,5 +59,6 @@ export function parseTarget(url: string): Target {
     if (hosts.includes(',')) throw malformed('lists several hosts, and Redis Cluster is not supported');
     Object.assign(options, addressOf(hosts, 6379), scheme === 'rediss' ? { tls: {} } : {});
   }
-  return { url: `${scheme}://${user ? `${user}@` : ''}${hosts}${path}`, options };
+  // A name with no password after it may be a password, which is how redis-cli reads it.
+  return { url: `${scheme}://${user && password ? `${user}@` : ''}${hosts}${path}`, options };
 }

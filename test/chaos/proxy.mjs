@@ -1,0 +1,119 @@
+// A TCP proxy on loopback that loses what it is told to.
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+
+/** A lost reply is followed by a broken connection after this long, so that the calls behind it are lost too. */
+const CUT_AFTER_MS = 30;
+
+export class LossyProxy {
+  #server = createServer({ noDelay: true }, (client) => this.#accept(client));
+  #upstreamPort;
+  #pipes = new Set();
+  #traps = [];
+  /** How many connections clients have made. */
+  accepted = 0;
+
+  static async start(upstreamPort) {
+    const proxy = new LossyProxy(upstreamPort);
+    await once(proxy.#server.listen(0, '127.0.0.1'), 'listening');
+    return proxy;
+  }
+
+  constructor(upstreamPort) {
+    this.#upstreamPort = upstreamPort;
+  }
+
+  get port() {
+    return this.#server.address().port;
+  }
+
+  get url() {
+    return `redis://127.0.0.1:${this.port}`;
+  }
+
+  get openConnections() {
+    return this.#pipes.size;
+  }
+
+  /** The server carries out the next request that matches, and the client never hears. Resolves to what was lost. */
+  loseReply(pattern) {
+    return new Promise((resolve) => this.#traps.push({ pattern, lost: resolve }));
+  }
+
+  /** Keeps the next request that matches and cuts its client off. Resolves to a function that delivers it late. */
+  holdRequest(pattern) {
+    return new Promise((resolve) => this.#traps.push({ pattern, held: resolve }));
+  }
+
+  /** The open connections stay open and carry nothing more, as behind a stuck firewall. New ones work. */
+  blackHole() {
+    for (const pipe of this.#pipes) pipe.isBlackHole = true;
+  }
+
+  cut() {
+    for (const pipe of this.#pipes) pipe.destroy();
+  }
+
+  async close() {
+    this.cut();
+    await once(this.#server.close(), 'close');
+  }
+
+  #dial() {
+    return connect({ host: '127.0.0.1', port: this.#upstreamPort, noDelay: true });
+  }
+
+  #accept(client) {
+    const server = this.#dial();
+    const pipe = {
+      client,
+      server,
+      destroy: () => {
+        this.#pipes.delete(pipe);
+        client.destroy();
+        server.destroy();
+      },
+    };
+    this.accepted++;
+    this.#pipes.add(pipe);
+    for (const socket of [client, server]) socket.on('error', () => {}).on('close', pipe.destroy);
+    client.on('data', (bytes) => pipe.isBlackHole || this.#onRequest(pipe, bytes));
+    server.on('data', (bytes) => pipe.isBlackHole || this.#onReply(pipe, bytes));
+  }
+
+  #onRequest(pipe, bytes) {
+    const index = pipe.trap ? -1 : this.#traps.findIndex(({ pattern }) => pattern.test(bytes.toString()));
+    if (index >= 0) [pipe.trap] = this.#traps.splice(index, 1);
+    if (!pipe.trap?.held) return void pipe.server.write(bytes);
+    pipe.destroy();
+    pipe.trap.held(async () => {
+      const late = this.#dial();
+      late.write(bytes);
+      const [reply] = await once(late, 'data');
+      late.destroy();
+      return reply.toString();
+    });
+  }
+
+  #onReply(pipe, bytes) {
+    if (pipe.trap && !pipe.swallowed && bytes.includes('-NOSCRIPT')) {
+      // The request was not carried out, and the client will send it again in full.
+      this.#traps.unshift(pipe.trap);
+      pipe.trap = undefined;
+    }
+    if (!pipe.trap) return void pipe.client.write(bytes);
+    if (pipe.swallowed) return void pipe.swallowed.push(bytes);
+    pipe.swallowed = [bytes];
+    setTimeout(() => {
+      pipe.destroy();
+      pipe.trap.lost(Buffer.concat(pipe.swallowed).toString());
+    }, CUT_AFTER_MS);
+  }
+}
+
+/** What tells fairturn's calls apart on the wire. */
+export const CALLS = {
+  enqueue: /"sender":/,
+  claim: /"plan":/,
+  settle: /\{"keys":\[[^\]]+\],"tokens":/,
+};

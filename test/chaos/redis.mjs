@@ -1,0 +1,105 @@
+// Redis servers and sentinels on loopback that can be killed, frozen and restarted, with or without a test runner.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+
+const PROGRAM = process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server';
+const PORT_TRIES = 20;
+
+/** With these flags Redis itself loses nothing when it is killed. */
+export const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
+
+export async function killProcess(child) {
+  if (child.exitCode !== null || child.signalCode !== null) return;
+  child.kill('SIGKILL');
+  await once(child, 'exit');
+}
+
+async function unusedPort() {
+  const probe = createServer();
+  await once(probe.listen(0, '127.0.0.1'), 'listening');
+  const { port } = probe.address();
+  await once(probe.close(), 'close');
+  return port;
+}
+
+export class RedisProcess {
+  #args;
+  #child;
+
+  /** `dir` must be empty, and the server's own. */
+  static async start(dir, flags = []) {
+    return new RedisProcess(['--dir', dir, '--save', '', ...flags]).#startAnywhere();
+  }
+
+  static async sentinel(dir, lines) {
+    const file = join(dir, 'sentinel.conf');
+    writeFileSync(file, `${lines.join('\n')}\n`);
+    return new RedisProcess([file, '--sentinel', '--dir', dir]).#startAnywhere();
+  }
+
+  constructor(args) {
+    this.#args = args;
+  }
+
+  get url() {
+    return `redis://127.0.0.1:${this.port}`;
+  }
+
+  /** One command, on a connection of its own. */
+  async call(command, ...args) {
+    const redis = new Redis({ host: '127.0.0.1', port: this.port, protocol: 2, retryStrategy: null });
+    try {
+      return await redis.on('error', () => {})[command](...args);
+    } finally {
+      redis.disconnect();
+    }
+  }
+
+  signal(name) {
+    this.#child.kill(name);
+  }
+
+  kill() {
+    return killProcess(this.#child);
+  }
+
+  /** On the same port and files. Another program's outgoing connection may have the port for a moment. */
+  async restart() {
+    await this.kill();
+    for (let tries = 0; !(await this.#launch()); tries++) {
+      if (tries === PORT_TRIES) throw new Error(`Port ${this.port} was taken while Redis was down.`);
+      await sleep(250);
+    }
+  }
+
+  async #startAnywhere() {
+    for (let tries = 0; tries < PORT_TRIES; tries++) {
+      this.port = await unusedPort();
+      if (await this.#launch()) return this;
+    }
+    throw new Error('Redis found no free port.');
+  }
+
+  /** False if the port is taken. */
+  #launch() {
+    const args = [...this.#args, '--bind', '127.0.0.1', '--port', String(this.port)];
+    const child = spawn(PROGRAM, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+    this.#child = child;
+    let log = '';
+    return new Promise((resolve, reject) => {
+      child.on('error', reject).on('close', () => {
+        if (log.includes('Address already in use')) resolve(false);
+        else reject(new Error(`${PROGRAM} ended:\n${log}`));
+      });
+      child.stdout.on('data', (text) => {
+        log = (log + text).slice(-8000);
+        if (/Ready to accept connections|\+monitor master/.test(log)) resolve(true);
+      });
+    });
+  }
+}
