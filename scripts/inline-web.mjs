@@ -1,0 +1,17 @@
+// Turns the dashboard's style sheet, script and icon into a module, so that the package reads no file at
+// run time and survives bundling.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+
+const web = new URL('../src/web/', import.meta.url);
+
+export default function inlineWeb() {
+  const entries = readdirSync(new URL('assets/', web)).map((file) => {
+    const text = readFileSync(new URL(`assets/${file}`, web), 'utf8').replace(/\r?\n\s*/g, '\n');
+    const version = createHash('sha1').update(text).digest('hex').slice(0, 8);
+    return [file, { text, version }];
+  });
+  const assets = JSON.stringify(Object.fromEntries(entries), null, 2);
+  const module = `// Written by scripts/inline-web.mjs from assets/.\nexport const ASSETS = ${assets};\n`;
+  writeFileSync(new URL('assets.generated.ts', web), module);
+}

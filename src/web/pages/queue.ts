@@ -1,0 +1,85 @@
+import { html } from 'hono/html';
+import type { QueueState } from '../../store/inspection.ts';
+import { unsupported } from '../../store/store.ts';
+import { count } from '../../support/describe.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { link } from '../links.ts';
+import { badge, empty, facts, heading, panel } from '../parts/blocks.ts';
+import { actionButton } from '../parts/controls.ts';
+import { alert, tiles } from '../parts/queue-summary.ts';
+import { clipped, figure } from '../parts/text.ts';
+import { type QueueReport, reportOn } from '../reading/health.ts';
+import type { Content, Html, Page, View } from '../view.ts';
+import { queueJobs } from './queue-jobs.ts';
+
+function controls(view: View, { name: queue, paused, waiting, settings }: QueueState): Content {
+  const { records, queues } = view.store;
+  return [
+    queues.setPaused &&
+      (paused
+        ? actionButton(view, 'Resume', { do: 'resume', queue }, 'primary')
+        : actionButton(view, 'Pause', { do: 'pause', queue })),
+    records &&
+      (settings.dynamic
+        ? actionButton(view, 'Mark plain', { do: 'mark-plain', queue })
+        : actionButton(view, 'Mark dynamic', { do: 'mark-dynamic', queue })),
+    waiting > 0 && actionButton(view, 'Clear', { do: 'clear', queue }, 'danger'),
+  ];
+}
+
+function limits({ name: queue, settings }: QueueState): Html {
+  const { concurrency, tenantConcurrency, rate, agingPerMinute } = settings;
+  const none = html`<span class="faint">no limit</span>`;
+  const others = ['scheduled', 'retrying', 'dead'].map(
+    (page) => html`<a href="${link({ page, queue })}">${page}</a> `,
+  );
+  return panel(
+    'Limits',
+    facts({
+      'At once': concurrency === undefined ? none : count(concurrency, 'job'),
+      'For each tenant':
+        settings.dynamic && (tenantConcurrency === undefined ? none : count(tenantConcurrency, 'job')),
+      Rate: rate ? `${count(rate.max, 'start')} in ${formatDuration(rate.perMs)}` : none,
+      Aging: agingPerMinute !== undefined && `+${agingPerMinute} priority a minute`,
+      'Other jobs': html`<span class="links">${others}</span>`,
+    }),
+  );
+}
+
+function orderOf({ settings }: QueueState): string {
+  if (!settings.dynamic) return 'Plain: first in, first out';
+  return settings.agingPerMinute === undefined
+    ? 'Dynamic: highest priority first, then tenants take turns'
+    : 'Dynamic: highest priority first, and waiting raises it';
+}
+
+async function jobsOf(view: View, queue: QueueReport): Promise<Content> {
+  const { store } = view;
+  if (!store.records) {
+    const { message } = unsupported(store, 'listing waiting jobs', store.lacks?.records);
+    return panel('Waiting', empty('Not on this store', message));
+  }
+  const { waiting, running, tenants } = await queueJobs(view, store.records, queue);
+  return html`<div class="columns"><div>${waiting}</div><div>${tenants}${running}${limits(queue)}</div></div>`;
+}
+
+export async function queuePage(view: View): Promise<Page> {
+  const { client, store, query } = view;
+  const { name } = client.queue(query.queue ?? '');
+  const [[state], workers] = await Promise.all([store.queues.states([name]), store.roster?.list()]);
+  const queue = await reportOn(view, state as QueueState, workers);
+  const served =
+    queue.servers &&
+    `${figure(queue.servers.length)} of ${count(workers?.length ?? 0, 'worker')} can take its jobs`;
+  const body = [
+    heading(
+      clipped(name, 256),
+      [badge(queue.health), html`<span>${store.records && orderOf(queue)}</span>`],
+      controls(view, queue),
+    ),
+    html`<ul class="alerts">${queue.health.why !== undefined && !queue.paused && alert(view, queue)}</ul>`,
+    tiles(view, [queue], served),
+    await jobsOf(view, queue),
+  ];
+  return { title: name, section: 'overview', body, live: true };
+}

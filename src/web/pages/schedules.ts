@@ -1,0 +1,49 @@
+import { html } from 'hono/html';
+import type { ScheduleInfo } from '../../client/schedules.ts';
+import { count } from '../../support/describe.ts';
+import { offsetOf } from '../links.ts';
+import { badge, empty, heading, panel, table } from '../parts/blocks.ts';
+import { pager, queueLink } from '../parts/controls.ts';
+import { clipped, moment } from '../parts/text.ts';
+import type { Content, Page, View } from '../view.ts';
+
+const ROWS = 100;
+
+function whenOf({ cron, every, timezone = '' }: ScheduleInfo): Content {
+  return cron === undefined ? `every ${every}` : html`<code>${clipped(cron)}</code> ${clipped(timezone)}`;
+}
+
+export async function schedulesPage({ client, query, nowMs }: View): Promise<Page> {
+  const schedules = await client.schedules();
+  const offset = offsetOf(query);
+  const list = table(schedules.slice(offset, offset + ROWS), ({ key }) => key, [
+    {
+      title: 'Job',
+      look: 'grow',
+      cell: (schedule) => html`${clipped(schedule.job)}<div class="second">${whenOf(schedule)}</div>`,
+    },
+    { title: 'Key', look: 'name faint wide', cell: ({ key }) => clipped(key) },
+    { title: 'Queue', look: 'name wide', cell: ({ queue }) => queueLink(queue) },
+    { title: 'Last run', look: 'number', cell: ({ lastRunAt }) => moment(lastRunAt, nowMs) },
+    {
+      title: 'Next run',
+      look: 'number',
+      cell: ({ active, nextRunAt }) =>
+        active ? moment(nextRunAt, nowMs) : badge({ label: 'No worker has it', tone: 'warn' }),
+    },
+  ]);
+  const none = empty(
+    'No schedules',
+    html`Give a worker one with <code>work({ schedules: [{ job, cron: '0 8 * * *' }] })</code>, and it shows here.`,
+  );
+  const any = schedules.length > 0;
+  const body = [
+    heading('Schedules', any && count(schedules.length, 'schedule')),
+    panel('Recurring jobs', any ? list : none, any && 'Soonest first.'),
+    pager({
+      'First page': offset > 0 && { page: 'schedules' },
+      'Next page': offset + ROWS < schedules.length && { page: 'schedules', offset: offset + ROWS },
+    }),
+  ];
+  return { title: 'Schedules', section: 'schedules', body, live: true };
+}

@@ -1,0 +1,45 @@
+// What the overview says of all queues, and a queue's page of one.
+import { html } from 'hono/html';
+import { count } from '../../support/describe.ts';
+import { formatDuration } from '../../support/duration.ts';
+import type { QueueReport } from '../reading/health.ts';
+import type { Content, Html, View } from '../view.ts';
+import { badge, tile } from './blocks.ts';
+import { trendOf } from './charts.ts';
+import { actionButton, queueLink } from './controls.ts';
+import { duration, figure } from './text.ts';
+
+export function tiles({ store, nowMs }: View, queues: readonly QueueReport[], slots?: Content): Html {
+  const total = (name: 'waiting' | 'running'): string =>
+    figure(queues.reduce((sum, queue) => sum + queue[name], 0));
+  const latencyMs = Math.max(-1, ...queues.map((queue) => queue.latencyMs ?? -1));
+  const { lastMinute, waitMs, throughputChart, waitChart } = trendOf(
+    queues.flatMap(({ activity = [] }) => activity),
+    nowMs,
+  );
+  const failed =
+    lastMinute.failed > 0 && html` <small class="failure">${figure(lastMinute.failed)} failed</small>`;
+  return html`<dl class="tiles">
+    ${tile('Waiting', total('waiting'), latencyMs >= 0 && `latency ${queues.length > 1 ? 'up to ' : ''}${formatDuration(latencyMs)}`)}
+    ${tile('Running', total('running'), slots)}
+    ${
+      store.queues.activity && [
+        tile('Finished, last minute', [figure(lastMinute.finished), failed], throughputChart),
+        tile('Mean wait, last minute', duration(waitMs), waitChart),
+      ]
+    }
+  </dl>`;
+}
+
+/** What is wrong with a queue, why, and the way to mend it. */
+export function alert(view: View, { name, health, waiting, latencyMs, paused }: QueueReport): Html {
+  const backlog = `${count(waiting, 'job')} waiting${latencyMs === undefined ? '' : `, the next for ${formatDuration(latencyMs)}`}.`;
+  const remedy = paused
+    ? actionButton(view, 'Resume', { do: 'resume', queue: name })
+    : html`<a class="button" href="?page=workers">See workers</a>`;
+  return html`<li class="alert ${health.tone}" data-key="${name}">
+    <div class="subject">${badge(health)} ${queueLink(name)}</div>
+    <p>${backlog} <span>${health.why}</span></p>
+    ${remedy}
+  </li>`;
+}

@@ -1,0 +1,104 @@
+// Says in a word how a queue is doing, and in a sentence why.
+import { statsOf } from '../../client/queue-handle.ts';
+import type { Activity } from '../../scheduling/pace.ts';
+import type { QueueState, WorkerInfo } from '../../store/inspection.ts';
+import { count, describe } from '../../support/describe.ts';
+import { formatDuration } from '../../support/duration.ts';
+import type { View } from '../view.ts';
+
+export type Tone = 'bad' | 'warn' | 'info' | 'good' | 'idle';
+
+export interface Health {
+  readonly label: string;
+  readonly tone: Tone;
+  readonly why?: string;
+}
+
+export interface QueueReport extends QueueState {
+  readonly latencyMs: number | undefined;
+  /** Absent on a store that keeps no history. */
+  readonly activity: readonly Activity[] | undefined;
+  /** The workers that take its jobs. Absent on a store that lists no workers. */
+  readonly servers: readonly WorkerInfo[] | undefined;
+  readonly health: Health;
+}
+
+type Facts = Omit<QueueReport, 'health'>;
+
+/** A queue is stuck when a job has waited this long and none has started. */
+const STUCK_MS = 30_000;
+const BEHIND_MS = 5 * 60_000;
+
+function whyNoWorker(listers: readonly WorkerInfo[]): string {
+  if (listers.length === 0) return 'No live worker takes jobs from it. Start one that lists this queue.';
+  if (listers.every(({ quiet }) => quiet)) return 'Every worker that lists it is quiet. Start a new one.';
+  return 'It is dynamic, and its only workers are Sidekiq processes without the fairturn add-on.';
+}
+
+function limitReached({ settings: { concurrency, rate }, running, rateFreeInMs }: Facts): Health | undefined {
+  if (concurrency !== undefined && running >= concurrency)
+    return { label: 'At its limit', tone: 'info', why: `It may run ${count(concurrency, 'job')} at a time.` };
+  if (!rate || rateFreeInMs === undefined) return undefined;
+  const why = `It has used its ${count(rate.max, 'start')} in ${formatDuration(rate.perMs)}, and has room again in ${formatDuration(rateFreeInMs)}.`;
+  return { label: 'Rate limited', tone: 'info', why };
+}
+
+function stuck(
+  { name, servers = [], activity = [], latencyMs = 0 }: Facts,
+  nowMs: number,
+): Health | undefined {
+  // Ruby reports no starts, so a queue that it serves may be moving unseen.
+  if (latencyMs < STUCK_MS || servers.length === 0 || servers.some(({ kind }) => kind !== 'fairturn'))
+    return undefined;
+  const running = servers.flatMap((server) => server.running);
+  const ownAgesMs = running.filter((job) => job.queue === name).map((job) => nowMs - job.startedAt.getTime());
+  const hasMoved =
+    activity.some(({ started, toMs }) => started > 0 && toMs > nowMs - STUCK_MS) ||
+    ownAgesMs.some((ageMs) => ageMs < STUCK_MS);
+  if (hasMoved) return undefined;
+  if (ownAgesMs.length > 0) {
+    const why = `It has ${count(ownAgesMs.length, 'job')} running, and none has started for ${formatDuration(Math.min(...ownAgesMs))}.`;
+    return { label: 'Stalled', tone: 'warn', why };
+  }
+  const rivals = [...new Set(running.map((job) => describe(job.queue)))].sort().slice(0, 3);
+  const why =
+    rivals.length > 0
+      ? `Its workers are busy with ${rivals.join(', ')}. Give it reserved slots, a higher weight or a worker of its own.`
+      : 'Its workers have not taken a job from it lately. Check their strategy and their logs.';
+  return { label: 'Starved', tone: 'bad', why };
+}
+
+function healthOf(queue: Facts, listers: readonly WorkerInfo[], nowMs: number): Health {
+  const { paused, waiting, running, servers, activity, latencyMs = 0 } = queue;
+  if (paused) return { label: 'Paused', tone: 'warn', why: 'Its jobs wait until it is resumed.' };
+  if (waiting > 0 && servers?.length === 0)
+    return { label: 'No worker', tone: 'bad', why: whyNoWorker(listers) };
+  const held = waiting > 0 && (limitReached(queue) ?? stuck(queue, nowMs));
+  if (held) return latencyMs >= BEHIND_MS && held.tone === 'info' ? { ...held, tone: 'warn' } : held;
+  if (latencyMs >= BEHIND_MS)
+    return {
+      label: 'Behind',
+      tone: 'warn',
+      why: 'Its jobs wait long for their turn. More slots would help.',
+    };
+  const isMoving = running > 0 || (activity?.at(-1)?.toMs ?? 0) > nowMs - STUCK_MS;
+  if (isMoving || (waiting > 0 && servers)) return { label: 'Working', tone: 'good' };
+  return { label: waiting > 0 ? 'Waiting' : 'Idle', tone: 'idle' };
+}
+
+export async function reportOn(
+  { store, nowMs }: View,
+  state: QueueState,
+  workers: readonly WorkerInfo[] | undefined,
+): Promise<QueueReport> {
+  const listers = workers?.filter(({ queues }) => queues.some(({ name }) => name === state.name));
+  const facts: Facts = {
+    ...state,
+    latencyMs: statsOf(state, nowMs).latencyMs,
+    activity: await store.queues.activity?.(state.name),
+    servers: listers?.filter(
+      (worker) => !worker.quiet && (worker.servesDynamicQueues || !state.settings.dynamic),
+    ),
+  };
+  return { ...facts, health: healthOf(facts, listers ?? [], nowMs) };
+}

@@ -1,0 +1,83 @@
+// From a request that may come in to the page that answers it.
+import type { Totals } from '../store/inspection.ts';
+import { type ErrorCode, hasCode } from '../support/errors.ts';
+import { ask, perform } from './actions/perform.ts';
+import { isSameOrigin } from './guards.ts';
+import { jobPage } from './pages/job.ts';
+import { messagePage } from './pages/message.ts';
+import { overviewPage } from './pages/overview.ts';
+import { queuePage } from './pages/queue.ts';
+import { schedulesPage } from './pages/schedules.ts';
+import { setAsidePage } from './pages/set-aside.ts';
+import { workersPage } from './pages/workers.ts';
+import { layout } from './parts/layout.ts';
+import type { Page, View } from './view.ts';
+
+type Asker = Pick<View, 'client' | 'query' | 'readOnly'>;
+
+const PAGES = new Map<string, (view: View) => Promise<Page>>([
+  ['overview', overviewPage],
+  ['queue', queuePage],
+  ['job', jobPage],
+  ['scheduled', (view) => setAsidePage(view, 'scheduled')],
+  ['retrying', (view) => setAsidePage(view, 'retrying')],
+  ['dead', (view) => setAsidePage(view, 'dead')],
+  ['workers', workersPage],
+  ['schedules', schedulesPage],
+]);
+
+/** Errors whose own message says enough. Any other is a fault, for the log. */
+const EXPECTED: readonly [title: string, status: Page['status'], codes: ErrorCode[]][] = [
+  ["The store can't be reached", 503, ['STORE_UNAVAILABLE', 'CLIENT_CLOSED']],
+  ['The store refused', 503, ['STORE_REFUSED', 'STORE_FULL', 'STORE_FORMAT']],
+  ['Not on this store', undefined, ['UNSUPPORTED']],
+  ["That can't be done", 409, ['QUEUE_NOT_DYNAMIC', 'QUEUE_IN_USE', 'JOB_NOT_FOUND']],
+  ["That doesn't look right", 400, ['INVALID_OPTION']],
+];
+
+function refusal(request: Request, { query, readOnly }: Asker): Page | undefined {
+  const isPost = request.method === 'POST';
+  if (readOnly && (isPost || query.do !== undefined))
+    return messagePage('Read-only', 'This dashboard is read-only, so it changes nothing.', 403);
+  if (!isPost || isSameOrigin(request)) return undefined;
+  const reason =
+    "Changes are taken only from the dashboard's own pages. If this came from one, " +
+    'have the proxy in front pass on the Host or X-Forwarded-Host header.';
+  return messagePage('Refused', reason, 403);
+}
+
+function pageFor(request: Request, view: View): Promise<Page> | Page {
+  if (request.method === 'POST') return perform(view);
+  if (view.query.do !== undefined) return ask(view);
+  const render = PAGES.get(view.query.page ?? 'overview');
+  return render?.(view) ?? messagePage('No such page', 'The dashboard has no page at this address.', 404);
+}
+
+function pageForError(error: unknown, request: Request, { query }: Asker): Page {
+  const expected = EXPECTED.find(([, , codes]) => codes.some((code) => hasCode(error, code)));
+  if (!expected) throw error;
+  const [title, status] = expected;
+  const isAction = request.method === 'POST' || query.do !== undefined;
+  const page = messagePage(title, (error as Error).message, status ?? (isAction ? 409 : undefined));
+  return { ...page, section: query.page, live: status === 503 && !isAction };
+}
+
+export async function respond(request: Request, asker: Asker): Promise<Response> {
+  const { core, url } = asker.client;
+  let page = refusal(request, asker);
+  let totals: Totals | undefined;
+  try {
+    if (!page) {
+      const store = await core.ready();
+      totals = await store.records?.totals();
+      page = await pageFor(request, { ...asker, store, nowMs: core.clock.now() });
+    }
+  } catch (error) {
+    page = pageForError(error, request, asker);
+  }
+  const markup = await layout(page, { url, totals, readOnly: asker.readOnly });
+  return new Response(markup.toString(), {
+    status: page.status ?? 200,
+    headers: { 'content-type': 'text/html; charset=utf-8', 'cache-control': 'no-store' },
+  });
+}
