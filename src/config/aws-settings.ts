@@ -1,0 +1,77 @@
+// The `aws` map of shoryuken.yml, which holds options for Ruby's SDK.
+import * as z from 'zod';
+import { FairturnError } from '../support/errors.ts';
+import { invalidOption, rule } from '../support/options.ts';
+import type { FormatContext } from './fairturn-file.ts';
+import { section } from './values.ts';
+
+const RUBY_ONLY = [
+  'account_id',
+  'sns_endpoint',
+  'receive_message',
+  'verify_checksums',
+  'log_level',
+  'logger',
+  'retry_limit',
+  'retry_mode',
+  'max_attempts',
+  'http_open_timeout',
+  'http_read_timeout',
+  'http_idle_timeout',
+  'http_wire_trace',
+];
+
+/** YAML takes an emulator's made-up key for a number. */
+const credential = z.coerce.string().optional();
+
+export const awsSection = section(
+  {
+    ...Object.fromEntries(RUBY_ONLY.map((key) => [key, z.unknown().optional()])),
+    region: rule<string>(
+      'a region, such as us-east-1',
+      (value) => typeof value === 'string' && /^[\w-]+$/.test(value),
+    ).optional(),
+    endpoint: z
+      .url({ protocol: /^https?$/, error: 'must be a URL that starts with http:// or https://' })
+      .optional(),
+    access_key_id: credential,
+    secret_access_key: credential,
+    session_token: credential,
+    profile: credential,
+  },
+  { aliases: { sqs_endpoint: 'endpoint' } },
+).transform((aws) => ({ ...aws, ignored: RUBY_ONLY.filter((key) => key in aws) }));
+
+type Aws = z.output<typeof awsSection> | undefined;
+
+export function sqsUrl(aws: Aws, { file, variables }: FormatContext): string {
+  const { FAIRTURN_URL = '', AWS_REGION, AWS_DEFAULT_REGION } = variables;
+  if (!aws?.region && !aws?.endpoint && /^sqs:/i.test(FAIRTURN_URL)) return FAIRTURN_URL;
+  const region = aws?.region ?? (AWS_REGION || AWS_DEFAULT_REGION);
+  if (!region)
+    throw invalidOption(
+      file,
+      'no AWS region is set. Set aws.region or AWS_REGION, or pass --url sqs://REGION.',
+    );
+  return `sqs://${region.toLowerCase()}${aws?.endpoint ? `?endpoint=${encodeURIComponent(aws.endpoint)}` : ''}`;
+}
+
+/** A client with the file's credentials. Where it has none, the store makes its own, with the SDK's usual chain. */
+export async function sqsClientOf(aws: Aws, url: string): Promise<object | undefined> {
+  const {
+    access_key_id: accessKeyId,
+    secret_access_key: secretAccessKey,
+    session_token: sessionToken,
+    profile,
+  } = aws ?? {};
+  const credentials =
+    accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
+  if (!(credentials || profile) || !/^sqs:/i.test(url)) return undefined;
+  const { SQSClient } = await import('@aws-sdk/client-sqs').catch((cause: unknown) => {
+    throw new FairturnError('UNSUPPORTED', 'SQS needs its SDK. Run: npm install @aws-sdk/client-sqs', {
+      cause,
+    });
+  });
+  const { hostname: region, searchParams } = new URL(url);
+  return new SQSClient({ region, endpoint: searchParams.get('endpoint') ?? undefined, credentials, profile });
+}

@@ -1,0 +1,123 @@
+// From a config file in any of the three formats, and the flags, to options for `connect` and `work`.
+import { basename } from 'node:path';
+import type { ConnectOptions } from '../client/connect.ts';
+import type { QueueSettingsChange } from '../client/queue-settings.ts';
+import { describe } from '../support/describe.ts';
+import { suggest } from '../support/options.ts';
+import { DEFAULT_ENVIRONMENT } from './environments.ts';
+import type { Variables } from './erb.ts';
+import {
+  type FormatContext,
+  type Interpretation,
+  interpretFairturn,
+  type Overrides,
+} from './fairturn-file.ts';
+import type { Reference } from './modules.ts';
+import { interpretShoryuken } from './shoryuken-file.ts';
+import { interpretSidekiq } from './sidekiq-file.ts';
+import { defined } from './values.ts';
+import { queueSettingsOf, type WorkerOptions, workerOptionsOf } from './worker-settings.ts';
+import { readYaml } from './yaml-file.ts';
+
+export type ConfigFormat = 'fairturn' | 'sidekiq' | 'shoryuken';
+
+export interface ConfigSource {
+  /** Without a file, the overrides are all there is. */
+  readonly file?: string;
+  /** Default: what the file's name says. */
+  readonly format?: ConfigFormat;
+  readonly environment?: string;
+  readonly overrides?: Overrides;
+  /** Default: the process's environment. */
+  readonly variables?: Variables;
+}
+
+export interface Config {
+  readonly format: ConfigFormat;
+  readonly environment: string;
+  readonly modules: readonly Reference[];
+  readonly connect: ConnectOptions;
+  /** Several, each with a name, where the file has Sidekiq's capsules or Shoryuken's groups. */
+  readonly workers: readonly { readonly name?: string; readonly options: WorkerOptions }[];
+  readonly verbose: boolean;
+  readonly warnings: readonly string[];
+}
+
+const INTERPRETERS: Record<ConfigFormat, (data: unknown, context: FormatContext) => Interpretation> = {
+  fairturn: interpretFairturn,
+  sidekiq: interpretSidekiq,
+  shoryuken: interpretShoryuken,
+};
+
+function formatOf(file: string): ConfigFormat {
+  return (/fairturn|sidekiq|shoryuken/.exec(basename(file).toLowerCase())?.[0] ?? 'fairturn') as ConfigFormat;
+}
+
+function environmentOf(format: ConfigFormat, { APP_ENV, RAILS_ENV, RACK_ENV, NODE_ENV }: Variables): string {
+  return APP_ENV || (format !== 'fairturn' && (RAILS_ENV || RACK_ENV)) || NODE_ENV || DEFAULT_ENVIRONMENT;
+}
+
+/** Not an error, since one file may set up queues that other workers serve. */
+function warnOfUnserved(
+  changes: Readonly<Record<string, QueueSettingsChange>>,
+  workers: Config['workers'],
+  { file, warn, overrides }: FormatContext,
+): void {
+  const served = workers.flatMap(({ options }) => options.queues ?? []).map(({ name }) => name);
+  if (overrides.queues || served.length === 0) return;
+  for (const queue of Object.keys(changes).filter((name) => !served.includes(name)))
+    warn(
+      `${file} has settings for ${describe(queue)}, which is not in its queues. ${suggest(queue, served)}`,
+    );
+}
+
+export async function readConfig(source: ConfigSource): Promise<Config> {
+  const { file, variables = process.env, format = formatOf(file ?? '') } = source;
+  const warnings: string[] = [];
+  const warn = (message: string): void => void warnings.push(message);
+  const context: FormatContext = {
+    file: file ?? 'work',
+    environment: source.environment ?? environmentOf(format, variables),
+    overrides: defined(source.overrides ?? {}),
+    variables,
+    warn,
+  };
+  const ruby = format === 'fairturn' ? undefined : { warn };
+  const data = file === undefined ? {} : await readYaml(file, { variables, ruby });
+  const { settings, sqs, verbose = false, ...interpreted } = INTERPRETERS[format](data, context);
+
+  const { timeout, lease, max_block, retry, tag, schedules, dead_set = {} } = settings;
+  const shared = defined({ stopTimeout: timeout, lease, maxBlock: max_block, retry, tag });
+  const workers = await Promise.all(
+    interpreted.workers.map(async (worker, index) => ({
+      ...defined({ name: worker.name }),
+      options: {
+        ...shared,
+        ...(await workerOptionsOf(worker, context.file)),
+        // Each tick is enqueued once in any case, so one worker is enough to keep the schedules.
+        ...(index === 0 && defined({ schedules })),
+      },
+    })),
+  );
+  const queues = queueSettingsOf(settings);
+  warnOfUnserved(queues, workers, context);
+
+  return {
+    format,
+    environment: context.environment,
+    modules: (settings.require ?? []).map((value) => ({ value, where: `${file}: require`, file })),
+    connect: defined({
+      url: settings.url,
+      queues,
+      deadSet: defined({ maxJobs: dead_set.max_jobs, maxAge: dead_set.max_age }),
+      maxJobBytes: settings.max_job_bytes,
+      timeout: settings.store_timeout,
+      prefix: settings.prefix,
+      redis: settings.redis_options,
+      sqs: await sqs?.(),
+    }),
+    workers,
+    verbose,
+    warnings,
+  };
+}

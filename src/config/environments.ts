@@ -1,0 +1,78 @@
+// Environment sections, as in Sidekiq: a top-level map such as `production:` overrides the keys beside it.
+import type * as z from 'zod';
+import { describe } from '../support/describe.ts';
+import { checked, invalidOption, suggest } from '../support/options.ts';
+import { folded, isMap, type SectionOptions, section, speller, type YamlMap } from './values.ts';
+
+export const DEFAULT_ENVIRONMENT = 'development';
+
+export interface FileKeys<Shape extends z.ZodRawShape> {
+  readonly shape: Shape;
+  readonly aliases: SectionOptions['aliases'];
+  /** Keys that mean something only to Ruby. They are named in a warning. */
+  readonly rubyOnly?: readonly string[];
+}
+
+export interface Reading {
+  readonly file: string;
+  readonly environment: string;
+  readonly warn: (message: string) => void;
+}
+
+function without(map: YamlMap, isUnwanted: (key: string) => boolean): YamlMap {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !isUnwanted(key)));
+}
+
+/** The checked settings that apply in the environment. Lists and maps are replaced whole, not merged. */
+export function settingsFor<Shape extends z.ZodRawShape>(
+  data: unknown,
+  { shape, aliases, rubyOnly = [] }: FileKeys<Shape>,
+  { file, environment, warn }: Reading,
+): z.output<z.ZodObject<Shape>> {
+  const top = data ?? {};
+  if (!isMap(top))
+    throw invalidOption(file, 'this must be a map of settings, one a line, such as "concurrency: 10".');
+  const names = [...Object.keys(shape), ...rubyOnly];
+  const nameOf = speller(names, aliases);
+  const isUnknown = (key: string): boolean => nameOf(key) === undefined;
+  const isActive = (key: string): boolean => folded(key) === folded(environment);
+  const unknownKey = (where: string, key: string): Error =>
+    invalidOption(where, `unknown option ${describe(key)}. ${suggest(key, names)}`);
+
+  const sections = Object.keys(top).filter(isUnknown);
+  for (const key of sections) {
+    const body = top[key] ?? (isUsual(key) || isActive(key) ? {} : undefined);
+    if (!isMap(body)) throw unknownKey(file, key);
+    // Every section's keys are checked. Its values may need variables that are set only where it applies.
+    const stray = Object.keys(body).find(isUnknown);
+    const isSection = isUsual(key) || isActive(key) || !Object.keys(body).every(isUnknown);
+    if (stray !== undefined) throw isSection ? unknownKey(`${file}: ${key}`, stray) : unknownKey(file, key);
+  }
+
+  const [active, second] = sections.filter(isActive);
+  if (second !== undefined) throw invalidOption(file, `${describe(second)} is set twice. Remove one.`);
+  if (active === undefined && sections.length > 0 && environment !== DEFAULT_ENVIRONMENT)
+    warn(
+      `${file} has no section for the environment ${describe(environment)}, only for ${sections.join(', ')}.`,
+    );
+
+  const overrides = (top[active ?? ''] ?? {}) as YamlMap;
+  const own = active === undefined ? {} : without(overrides, (key) => overrides[key] === null);
+  const overridden = new Set(Object.keys(own).map(nameOf));
+  const shared = without(top, (key) => isUnknown(key) || overridden.has(nameOf(key)));
+
+  const isRubyOnly = (key: string): boolean => rubyOnly.includes(nameOf(key) ?? '');
+  const ignored = Object.keys({ ...shared, ...own }).filter(isRubyOnly);
+  if (ignored.length > 0) warn(`${file}: ignoring what only Ruby uses: ${ignored.join(', ')}.`);
+
+  const schema = section(shape, { aliases });
+  return {
+    ...checked(schema, without(shared, isRubyOnly), file),
+    ...checked(schema, without(own, isRubyOnly), `${file}: ${active}`),
+  };
+}
+
+/** These are sections even when they are empty. */
+function isUsual(key: string): boolean {
+  return [DEFAULT_ENVIRONMENT, 'test', 'staging', 'production'].includes(folded(key));
+}

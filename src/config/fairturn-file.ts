@@ -1,0 +1,65 @@
+// fairturn.yml. The two Ruby formats accept its keys too, and add their own.
+import * as z from 'zod';
+import type { ConnectOptions } from '../client/connect.ts';
+import { name, retry, tenant } from '../job/enqueue-options.ts';
+import { finiteNumber, rule, text } from '../support/options.ts';
+import type { Variables } from './erb.ts';
+import { type Reading, settingsFor } from './environments.ts';
+import { asNumber, asSwitch, isMap, list, numeric, positive, seconds, section } from './values.ts';
+import { type WorkerSettings, workerAliases, workerKeys } from './worker-settings.ts';
+
+const schedule = section({
+  job: name,
+  cron: text(256).optional(),
+  every: seconds(1).optional(),
+  timezone: text(256).optional(),
+  input: z.unknown().optional(),
+  priority: numeric(finiteNumber).optional(),
+  queue: name.optional(),
+  tenant: z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), tenant).optional(),
+  key: name.optional(),
+});
+
+export const fairturnKeys = {
+  require: list(text(4096)).optional(),
+  url: text(4096).optional(),
+  ...workerKeys,
+  timeout: seconds().optional(),
+  lease: seconds(100).optional(),
+  max_block: seconds().optional(),
+  retry: z.preprocess((value) => asSwitch(asNumber(value)), retry).optional(),
+  tag: z.preprocess((value) => (typeof value === 'number' ? String(value) : value), text(256, 0)).optional(),
+  schedules: list(schedule).optional(),
+  dead_set: section({ max_jobs: positive.optional(), max_age: seconds(1).optional() }).optional(),
+  max_job_bytes: positive.optional(),
+  store_timeout: seconds(1).optional(),
+  prefix: text(256, 0).optional(),
+  redis_options: rule<object>("a map of ioredis's options", isMap).optional(),
+};
+
+export const fairturnAliases = { ...workerAliases, stopTimeout: 'timeout' };
+
+export type Settings = z.output<z.ZodObject<typeof fairturnKeys>>;
+
+/** The flags that change what a format makes of its file. */
+export type Overrides = Pick<Settings, 'url' | 'queues' | 'concurrency' | 'delay'>;
+
+export interface FormatContext extends Reading {
+  readonly variables: Variables;
+  readonly overrides: Overrides;
+}
+
+/** What a file asks for, in fairturn.yml's terms. */
+export interface Interpretation {
+  /** For the process, and for every worker where it says nothing else. */
+  readonly settings: Settings;
+  readonly workers: readonly (WorkerSettings & { readonly name?: string })[];
+  readonly sqs?: () => Promise<ConnectOptions['sqs']>;
+  readonly verbose?: boolean;
+}
+
+export function interpretFairturn(data: unknown, context: FormatContext): Interpretation {
+  const written = settingsFor(data, { shape: fairturnKeys, aliases: fairturnAliases }, context);
+  const settings = { ...written, ...context.overrides };
+  return { settings, workers: [settings] };
+}
