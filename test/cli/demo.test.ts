@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { startLivelyLoad } from '../../dist/cli/demo/lively-load.js';
-import { runCli } from '../support/cli.ts';
+import { expectCliError, runCli, spawnCli } from '../support/cli.ts';
 import { openClient } from '../support/clients.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { cellsOf } from './fixture.ts';
@@ -37,6 +37,18 @@ test('shows priorities, weights and turns, in plain text, and leaves nothing beh
     ['dynamic', '2 jobs'],
   ]);
   expect(stdout).not.toContain('\x1b');
+  expect(readdirSync(place.cwd)).toEqual([]);
+});
+
+test('--web serves the dashboard until it is interrupted, and cleans up, also when its port is taken', async () => {
+  const place = ownFolder();
+  const demo = spawnCli(['demo', '--web'], place);
+  const [url, port] = await demo.printed(/http:\/\/127\.0\.0\.1:(\d+)\S*/);
+  expect(await (await fetch(url)).text()).toContain('thumbnails');
+  expectCliError(await runCli(['demo', '--web', '--port', port], place), 2, port);
+
+  demo.kill('SIGINT');
+  expect(await demo.exited).toMatchObject({ status: 0, stderr: '' });
   expect(readdirSync(place.cwd)).toEqual([]);
 });
 

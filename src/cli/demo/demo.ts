@@ -41,8 +41,29 @@ async function tour(client: Client, interruption: Promise<NodeJS.Signals>): Prom
   }
 }
 
-export async function runDemo({ url }: DemoFlags): Promise<void> {
+async function showDashboard(client: Client, port: number, interruption: Promise<unknown>): Promise<void> {
+  const [{ serveDashboard }, { startLivelyLoad }] = await Promise.all([
+    import('../../web/index.ts'),
+    import('./lively-load.ts'),
+  ]);
+  const dashboard = await serveDashboard(client, { host: '127.0.0.1', port });
+  try {
+    const load = await startLivelyLoad(client);
+    print(`The dashboard is at ${paint(['bold', 'cyan'], dashboard.url)}`);
+    print(
+      "Two workers run a small shop's jobs on a temporary SQLite file. Change whatever you like; Ctrl-C stops it.",
+    );
+    await interruption;
+    await load.stop();
+  } finally {
+    await dashboard.close();
+  }
+}
+
+export async function runDemo({ url, web, port }: DemoFlags): Promise<void> {
   if (url !== undefined) printNote('The demo runs on a temporary file, and leaves the store at --url alone.');
   const interruption = interrupted();
-  await withTemporaryStore((client) => tour(client, interruption));
+  await withTemporaryStore((client) =>
+    web ? showDashboard(client, port, interruption) : tour(client, interruption),
+  );
 }
