@@ -1,0 +1,85 @@
+import { connectWithClock } from '../client/connect.ts';
+import type { QueueSettingsChange } from '../client/queue-settings.ts';
+import { type Job, readJob } from '../job/payload.ts';
+import { VirtualClock } from '../support/virtual-clock.ts';
+import type { WorkerConfig } from '../worker/options.ts';
+import { arrivalsOf, type Load } from './load.ts';
+import { type Fate, type Outcome, outcomeOf } from './measures.ts';
+import { VirtualWorker } from './virtual-worker.ts';
+
+/** One way to serve the load. */
+export interface Setup {
+  readonly name: string;
+  readonly worker: WorkerConfig;
+  readonly queueSettings: Readonly<Record<string, QueueSettingsChange>>;
+}
+
+export interface Scenario {
+  readonly durationMs: number;
+  readonly starvedAfterMs: number;
+  readonly seed: number;
+  readonly loads: readonly Load[];
+  readonly setups: readonly Setup[];
+}
+
+export interface Report {
+  durationMs: number;
+  seed: number;
+  jobs: number;
+  runs: (Outcome & { name: string; concurrency: number })[];
+}
+
+/** A run starts at midnight UTC, for the sake of strategies that look at the time of day. */
+const EPOCH_MS = Date.UTC(2030, 0, 1);
+
+/** Fills in when each job starts. */
+async function play(
+  fates: readonly Fate[],
+  { worker: setup, queueSettings }: Setup,
+  durationMs: number,
+): Promise<void> {
+  const clock = new VirtualClock(EPOCH_MS);
+  const client = await connectWithClock({ url: 'sqlite::memory:', queues: queueSettings }, clock);
+  try {
+    const worker = new VirtualWorker(setup, await client.core.ready(), clock, (lease) => {
+      const fate = fates[(readJob(lease.payload) as Job).args[0] as number] as Fate;
+      fate.startedAtMs = clock.now() - EPOCH_MS;
+      return fate.runMs;
+    });
+    for (let next = 0; clock.now() < EPOCH_MS + durationMs; ) {
+      const arriving: Promise<string>[] = [];
+      for (let fate = fates[next]; fate && EPOCH_MS + fate.atMs <= clock.now(); fate = fates[++next]) {
+        const { queue, priority, tenant, tenantWeight } = fate.load;
+        arriving.push(client.enqueue('Job', next, { queue, priority, tenant, tenantWeight }));
+      }
+      if (arriving.length > 0) await Promise.all(arriving);
+      await worker.fill();
+      clock.step(EPOCH_MS + (fates[next]?.atMs ?? durationMs));
+    }
+  } finally {
+    await client.close();
+  }
+}
+
+/** Plays the same jobs through each setup. */
+export async function simulate({
+  loads,
+  setups,
+  seed,
+  durationMs,
+  starvedAfterMs,
+}: Scenario): Promise<Report> {
+  const arrivals = arrivalsOf(loads, seed);
+  const runs: Report['runs'] = [];
+  for (const setup of setups) {
+    const fates = arrivals.map((arrival): Fate => ({ ...arrival, startedAtMs: undefined }));
+    const { concurrency } = setup.worker;
+    await play(fates, setup, durationMs);
+    runs.push({
+      name: setup.name,
+      concurrency,
+      ...outcomeOf(fates, loads, { durationMs, starvedAfterMs, concurrency }),
+    });
+  }
+  return { durationMs, seed, jobs: arrivals.length, runs };
+}
