@@ -21,6 +21,7 @@ export class Recurrer {
   readonly #host: RecurrerHost;
   readonly #alarm: Alarm;
   #nextLookMs = -Infinity;
+  #nextDueMs = Infinity;
 
   constructor(schedules: readonly Schedule[], host: RecurrerHost) {
     this.#schedules = schedules;
@@ -34,18 +35,20 @@ export class Recurrer {
     while (clock.now() >= this.#nextLookMs && !signal.aborted) {
       const stored = new Map(await timetable.read());
       const nowMs = clock.now();
-      let nextLookMs = nowMs + SEEN_EVERY_MS;
+      let nextDueMs = Infinity;
       for (const schedule of this.#schedules) {
-        nextLookMs = Math.min(nextLookMs, await this.#advance(schedule, stored.get(schedule.key), nowMs));
+        nextDueMs = Math.min(nextDueMs, await this.#advance(schedule, stored.get(schedule.key), nowMs));
         stored.delete(schedule.key);
       }
       for (const [key, json] of stored) {
         if ((readRecord(json)?.seenAtMs ?? 0) < nowMs - FORGET_AFTER_MS)
           await timetable.replace({ key, before: json });
       }
-      this.#nextLookMs = nextLookMs;
+      this.#nextDueMs = nextDueMs;
+      this.#nextLookMs = Math.min(nextDueMs, nowMs + SEEN_EVERY_MS);
     }
-    this.#alarm.set(this.#nextLookMs);
+    // The looks in between need no alarm: the background loop comes round for them.
+    this.#alarm.set(this.#nextDueMs);
   }
 
   /** Gives the time at which to look again. */
