@@ -27,7 +27,8 @@ export async function buildCommonJs() {
       js: `'use strict';\nconst workerFolder = new URL('../worker/', require('node:url').pathToFileURL(__filename)).href;`,
     },
   });
-  for (const [name] of entries) {
+  for (const [name, path] of entries) {
     writeFileSync(`dist/cjs/${name}.cjs`, `module.exports = require('./bundle.cjs').${name}();\n`);
+    writeFileSync(`dist/cjs/${name}.d.cts`, `export * from '.${path}';\n`);
   }
 }
