@@ -47,7 +47,9 @@ test('--web serves the dashboard until it is interrupted, and cleans up, also wh
   expect(await (await fetch(url)).text()).toContain('thumbnails');
   expectCliError(await runCli(['demo', '--web', '--port', port], place), 2, port);
 
+  // A second signal straight after the first, as under npx, must not cut the cleaning short.
   demo.kill('SIGINT');
+  demo.kill('SIGTERM');
   expect(await demo.exited).toMatchObject({ status: 0, stderr: '' });
   expect(readdirSync(place.cwd)).toEqual([]);
 });

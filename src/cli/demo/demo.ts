@@ -50,9 +50,7 @@ async function showDashboard(client: Client, port: number, interruption: Promise
   try {
     const load = await startLivelyLoad(client);
     print(`The dashboard is at ${paint(['bold', 'cyan'], dashboard.url)}`);
-    print(
-      "Two workers run a small shop's jobs on a temporary SQLite file. Change whatever you like; Ctrl-C stops it.",
-    );
+    print("Two workers run a small shop's jobs on a temporary SQLite file. Ctrl-C stops it.");
     await interruption;
     await load.stop();
   } finally {

@@ -21,7 +21,7 @@ async function orderIn(stage: Stage, queue: string): Promise<number[]> {
 
 export async function showTenants(stage: Stage): Promise<void> {
   const arrivals = TENANTS.map(([tenant, jobs], index) => `${paint(colourOf(index), tenant)} adds ${jobs}`);
-  await stage.begin('Tenants take turns', `Jobs of equal priority: ${arrivals.join(', then ')}.`);
+  await stage.begin('Tenants take turns', `Jobs of equal priority arrive: ${arrivals.join(', ')}.`);
   const [lastTenant] = TENANTS[2];
   await stage.row(
     paint('dim', `Queue    ${'Jobs in the order they ran'.padEnd(2 * SHOWN + 3)}${lastTenant} waits behind`),
