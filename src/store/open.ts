@@ -13,6 +13,8 @@ export async function openStore(url: string, options: StoreOptions, context: Sto
     case 'rediss':
     case 'redis+sentinel':
       return (await import('./redis/redis-store.ts')).openRedisStore(url, options, context);
+    case 'sqs':
+      return (await import('./sqs/sqs-store.ts')).openSqsStore(url, options, context);
     default: {
       // Only the scheme is repeated, because the rest may hold a password.
       const problem = scheme ? `"${scheme}:" is not a kind of store` : 'The store URL has no scheme';

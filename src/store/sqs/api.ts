@@ -1,0 +1,142 @@
+// Every call to SQS passes through here, for its time limit, its retries and its error.
+import { setMaxListeners } from 'node:events';
+import type { BatchResultErrorEntry, SQS, SQSClient } from '@aws-sdk/client-sqs';
+import { describe } from '../../support/describe.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { FairturnError, hasCode, StoreError } from '../../support/errors.ts';
+import { retryDelayMs, sleep, within } from '../../support/waiting.ts';
+import { EntryError, explained, explainedEntry } from './failures.ts';
+import type { Target } from './target.ts';
+
+export type Sdk = typeof import('@aws-sdk/client-sqs');
+
+type Action =
+  | 'ChangeMessageVisibilityBatch'
+  | 'CreateQueue'
+  | 'DeleteMessageBatch'
+  | 'GetQueueAttributes'
+  | 'GetQueueUrl'
+  | 'ListQueues'
+  | 'PurgeQueue'
+  | 'ReceiveMessage'
+  | 'SendMessageBatch';
+type BatchAction = Extract<Action, `${string}Batch`>;
+type Input<Name extends Action> = InstanceType<Sdk[`${Name}Command`]>['input'];
+type Output<Name extends Action> = Parameters<SQS[Uncapitalize<Name>]>[2] extends (
+  error: never,
+  data?: infer Data,
+) => void
+  ? Data
+  : never;
+type BatchEntry<Name extends BatchAction> = Omit<NonNullable<Input<Name>['Entries']>[number], 'Id'>;
+
+export interface ApiOptions {
+  readonly sdk: Sdk;
+  readonly client: SQSClient;
+  readonly target: Target;
+  readonly timeoutMs: number;
+  /** A worker gives up early and reports an outage. A client tries until its time is up. */
+  readonly tries: number;
+}
+
+/** A try with less time than this would only turn a clear failure into a doubtful one. */
+const SHORTEST_TRY_MS = 200;
+
+export class Api {
+  readonly target: Target;
+  readonly #options: ApiOptions;
+  readonly #closing = new AbortController();
+
+  constructor(options: ApiOptions) {
+    this.target = options.target;
+    this.#options = options;
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** Aborts when `close` is called. */
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  call<Name extends Action>(action: Name, input: Input<Name>): Promise<Output<Name>> {
+    const waitMs = 'WaitTimeSeconds' in input ? (input.WaitTimeSeconds ?? 0) * 1000 : 0;
+    return this.#persist((leftMs) => this.#send(action, input, leftMs + waitMs));
+  }
+
+  /** One batch, sent again with the entries that failed for a passing reason. Gives each entry's error, if any. */
+  async batch<Name extends BatchAction>(
+    action: Name,
+    QueueUrl: string,
+    entries: readonly BatchEntry<Name>[],
+  ): Promise<(FairturnError | undefined)[]> {
+    const errors: (FairturnError | undefined)[] = entries.map(() => undefined);
+    let Entries = entries.map((entry, index) => ({ ...entry, Id: String(index) }));
+    try {
+      await this.#persist(async (leftMs) => {
+        const reply = await this.#send(action, { QueueUrl, Entries } as Input<Name>, leftMs);
+        const passing = new Map<string | undefined, StoreError>();
+        for (const failed of (reply as { Failed?: BatchResultErrorEntry[] }).Failed ?? []) {
+          const error = explainedEntry(failed, this.#subject(QueueUrl));
+          if (error instanceof EntryError) errors[Number(failed.Id)] = error;
+          else passing.set(failed.Id, error);
+        }
+        Entries = Entries.filter(({ Id }) => passing.has(Id));
+        const [error] = passing.values();
+        if (error) throw error;
+      });
+    } catch (error) {
+      for (const { Id } of Entries) errors[Number(Id)] = error as FairturnError;
+    }
+    return errors;
+  }
+
+  /** Calls in flight reject. */
+  close(): void {
+    this.#closing.abort();
+  }
+
+  async #persist<T>(attempt: (leftMs: number) => Promise<T>): Promise<T> {
+    const { timeoutMs, tries } = this.#options;
+    const endsAtMs = performance.now() + timeoutMs;
+    let inDoubt: unknown;
+    for (let failures = 1; ; failures++) {
+      try {
+        return await attempt(endsAtMs - performance.now());
+      } catch (error) {
+        // However later tries fail, this one may have gone through.
+        if (error instanceof StoreError && error.maybeApplied) inDoubt = error;
+        const restMs = retryDelayMs(failures);
+        const hasTime = performance.now() + restMs + SHORTEST_TRY_MS < endsAtMs;
+        if (!hasCode(error, 'STORE_UNAVAILABLE') || failures >= tries || !hasTime || this.signal.aborted)
+          throw inDoubt ?? error;
+        await sleep(restMs, this.signal);
+      }
+    }
+  }
+
+  async #send<Name extends Action>(action: Name, input: Input<Name>, limitMs: number): Promise<Output<Name>> {
+    const { sdk, client } = this.#options;
+    const request = new AbortController();
+    const abort = (): void => request.abort();
+    this.signal.addEventListener('abort', abort);
+    try {
+      this.signal.throwIfAborted();
+      const Command = sdk[`${action}Command`] as new (input: unknown) => Parameters<SQSClient['send']>[0];
+      const reply = client.send(new Command(input), { abortSignal: request.signal });
+      // The SDK's own signal doesn't reach its search for credentials, so the wait is limited from outside.
+      if (await within(limitMs, reply)) return (await reply) as Output<Name>;
+      abort();
+      throw new Error(`no answer in ${formatDuration(limitMs)}`);
+    } catch (error) {
+      const { QueueName, QueueUrl } = input as { QueueName?: string; QueueUrl?: string };
+      throw explained(error, this.#subject(QueueName ?? QueueUrl));
+    } finally {
+      this.signal.removeEventListener('abort', abort);
+    }
+  }
+
+  #subject(queue: string | undefined): string {
+    const { url } = this.target;
+    return queue === undefined ? url : `SQS queue ${describe(queue.split('/').at(-1))} at ${url}`;
+  }
+}

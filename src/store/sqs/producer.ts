@@ -1,0 +1,136 @@
+import type { NewJob } from '../../job/new-job.ts';
+import type { Clock } from '../../support/clock.ts';
+import { count } from '../../support/describe.ts';
+import { FairturnError, StoreError } from '../../support/errors.ts';
+import type { AddResult } from '../store.ts';
+import type { Api } from './api.ts';
+import type { Directory } from './directory.ts';
+import { EntryError } from './failures.ts';
+import { LIMITS } from './limits.ts';
+import { bytesOf, type Outgoing, toMessage } from './message.ts';
+import { checkOptions } from './refusals.ts';
+import { isFifo } from './target.ts';
+
+/** How many batches of one call go to a standard queue at once. */
+const LANES = 8;
+
+export class Producer {
+  readonly #api: Api;
+  readonly #directory: Directory;
+  readonly #clock: Clock;
+  readonly #messages = new WeakMap<NewJob, Outgoing>();
+  /** The latest send to each FIFO queue, which the next must wait for. */
+  readonly #lastSends = new Map<string, Promise<void>>();
+
+  constructor(api: Api, directory: Directory, clock: Clock) {
+    this.#api = api;
+    this.#directory = directory;
+    this.#clock = clock;
+  }
+
+  check(jobs: readonly NewJob[]): void {
+    for (const job of jobs) {
+      checkOptions(job, this.#isFifo(job.queue), this.#delaySeconds(job));
+      const bytes = bytesOf(this.#messageOf(job));
+      if (bytes <= LIMITS.bytes) continue;
+      throw new FairturnError(
+        'JOB_TOO_LARGE',
+        `${job.name} takes ${count(bytes, 'byte')} as a message, and SQS allows 1 MiB. ` +
+          'Put the data somewhere else, such as S3, and pass its key.',
+      );
+    }
+  }
+
+  async add(jobs: readonly NewJob[]): Promise<AddResult[]> {
+    const errors = new Map<NewJob, FairturnError>();
+    const byQueue = new Map<string, NewJob[]>();
+    for (const job of jobs) if (!byQueue.get(job.queue)?.push(job)) byQueue.set(job.queue, [job]);
+    await Promise.all(
+      [...byQueue].map(([queue, own]) => {
+        if (!this.#isFifo(queue)) return this.#send(queue, own, LANES, errors);
+        const send = Promise.resolve(this.#lastSends.get(queue)).then(() =>
+          this.#send(queue, own, 1, errors),
+        );
+        this.#lastSends.set(queue, send);
+        return send;
+      }),
+    );
+    return jobs.map((job) => {
+      const error = errors.get(job);
+      return error && { kind: 'failed', error };
+    });
+  }
+
+  async #send(
+    queue: string,
+    jobs: readonly NewJob[],
+    lanes: number,
+    errors: Map<NewJob, FairturnError>,
+  ): Promise<void> {
+    let url = '';
+    /** Once a whole call has failed, the rest fail unsent, or each batch would wait out a timeout of its own. */
+    let outage: FairturnError | undefined;
+    try {
+      url = await this.#directory.urlOf(queue);
+    } catch (error) {
+      outage = unsent(error as FairturnError);
+    }
+    const batches = this.#batches(jobs);
+    const lane = async (): Promise<void> => {
+      for (const batch of batches) {
+        const failures = outage
+          ? batch.map(() => outage)
+          : await this.#api.batch(
+              'SendMessageBatch',
+              url,
+              batch.map((job) => this.#entryOf(job)),
+            );
+        for (const [index, error] of failures.entries()) {
+          if (!error) continue;
+          errors.set(batch[index] as NewJob, error);
+          if (!(error instanceof EntryError)) outage ??= unsent(error);
+        }
+      }
+    };
+    await Promise.all(Array.from({ length: lanes }, lane));
+  }
+
+  *#batches(jobs: readonly NewJob[]): Generator<NewJob[]> {
+    let batch: NewJob[] = [];
+    let bytes = 0;
+    for (const job of jobs) {
+      const size = bytesOf(this.#messageOf(job));
+      if (batch.length === LIMITS.batch || bytes + size > LIMITS.bytes) {
+        yield batch;
+        batch = [];
+        bytes = 0;
+      }
+      batch.push(job);
+      bytes += size;
+    }
+    yield batch;
+  }
+
+  #entryOf(job: NewJob): Outgoing {
+    // Left out, and not 0, so that the queue's own delay applies.
+    return { ...this.#messageOf(job), DelaySeconds: this.#delaySeconds(job) || undefined };
+  }
+
+  #messageOf(job: NewJob): Outgoing {
+    let message = this.#messages.get(job);
+    if (!message) this.#messages.set(job, (message = toMessage(job, this.#isFifo(job.queue))));
+    return message;
+  }
+
+  #delaySeconds({ dueAtMs }: NewJob): number {
+    return dueAtMs === undefined ? 0 : Math.max(1, Math.ceil((dueAtMs - this.#clock.now()) / 1000));
+  }
+
+  #isFifo(queue: string): boolean {
+    return isFifo(this.#directory.addressOf(queue));
+  }
+}
+
+function unsent({ code, message, cause }: FairturnError): StoreError {
+  return new StoreError(code, message, { cause });
+}
