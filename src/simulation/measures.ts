@@ -20,6 +20,8 @@ export interface Measures {
   /** The longest that it had jobs waiting while none of them started. */
   longestStallMs: number;
   starved: boolean;
+  /** A job that is still waiting has waited as long as a stall that counts as starving. */
+  behind: boolean;
   /** For each of `TIMELINE_STEPS` equal stretches, the longest that any job then waiting had waited. */
   timelineMs: number[];
 }
@@ -40,7 +42,7 @@ export interface Frame {
   readonly concurrency: number;
 }
 
-const TIMELINE_STEPS = 40;
+const TIMELINE_STEPS = 30;
 
 const ratio = (part: number, whole: number): number => (whole === 0 ? 0 : part / whole);
 
@@ -94,6 +96,9 @@ export function outcomeOf(fates: readonly Fate[], loads: readonly Load[], frame:
       worstWaitMs: percentile(1),
       longestStallMs: stallMs,
       starved: stallMs >= starvedAfterMs,
+      behind: group.some(
+        ({ atMs, startedAtMs }) => startedAtMs === undefined && endMs - atMs >= starvedAfterMs,
+      ),
       timelineMs: timelineOf(group, endMs),
     };
   }

@@ -1,4 +1,3 @@
-import { AssertionError } from 'node:assert';
 import { inspect } from 'node:util';
 import type { Client } from '../client/client.ts';
 import { specOf } from '../job/definition.ts';
@@ -133,8 +132,10 @@ export async function assertEnqueued(
   if (all.length > MOST_SHOWN) lines.push(`  and ${count(all.length - MOST_SHOWN, 'other')}`);
   const amount = expected === undefined ? 'a job' : expected === 0 ? 'no job' : count(expected, 'job');
   const there = all.length === 0 ? 'Nothing is enqueued.' : `Enqueued:\n${lines.join('\n')}`;
-  throw new AssertionError({
-    message: `Expected ${amount} like ${show(wanted)}, but found ${found || 'none'}. ${there}`,
-    stackStartFn: assertEnqueued,
-  });
+  // Not an AssertionError, which runners would print with an empty comparison of values.
+  const failure = new Error(
+    `Expected ${amount} like ${show(wanted)}, but found ${found || 'none'}. ${there}`,
+  );
+  Error.captureStackTrace(failure, assertEnqueued);
+  throw failure;
 }

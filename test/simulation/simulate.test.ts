@@ -21,15 +21,15 @@ const cli = (...args) => promisify(execFile)(process.execPath, ['dist/cli/main.j
 describe('a run', () => {
   test('has the figures that can be worked out by hand', async () => {
     const { queues, slotUse } = await runOf(`
-      duration: 40
+      duration: 60
       concurrency: 1
       strategy: StrictPriority
       load:
-        - { queue: first, burst: 4, from: 10, run: 5 }
-        - { queue: second, burst: 3, from: 10, run: 6 }`);
+        - { queue: first, burst: 4, from: 30, run: 5 }
+        - { queue: second, burst: 3, from: 30, run: 6 }`);
 
-    // `first` starts at 10, 15, 20 and 25. `second` starts at 30 and 36, and its last job never does.
-    expect(slotUse).toBe(30 / 40);
+    // `first` starts at 30, 35, 40 and 45. `second` starts at 50 and 56, and its last job never does.
+    expect(slotUse).toBe(30 / 60);
     expect(queues).toMatchObject([
       {
         started: 4,
@@ -46,7 +46,7 @@ describe('a run', () => {
       [20_000, true],
     ]);
     expect(queues[0].timelineMs.map((ms) => ms / 1000).join(' ')).toBe(
-      `${'0 '.repeat(10)}1 2 3 4 5 6 7 8 9 10 11 12 13 14 15${' 0'.repeat(15)}`,
+      `${'0 '.repeat(15)}2 4 6 8 10 12 14 15${' 0'.repeat(7)}`,
     );
   });
 
@@ -126,7 +126,8 @@ describe('each example shows what it says', () => {
 
   test('slow jobs', async () => {
     const [roundRobin, fair, reserved] = await example('slow-jobs');
-    expect(roundRobin.queues[0].stillWaiting).toBeGreaterThan(4000);
+    expect(roundRobin.queues[0]).toMatchObject({ starved: false, behind: true });
+    expect(fair.queues[0].behind).toBe(false);
     expect(fair.queues[0].worstWaitMs).toBeLessThan(5000);
     expect(reserved.queues[0].worstWaitMs).toBeLessThan(500);
     expect(reserved.slotUse).toBeLessThan(fair.slotUse - 0.1);

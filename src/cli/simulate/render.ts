@@ -38,10 +38,12 @@ function sparkline(timelineMs: readonly number[], topMs: number): string {
   return timelineMs.map((ms) => (ms === 0 ? '·' : BARS[Math.ceil((ms / topMs) * BARS.length) - 1])).join('');
 }
 
-function starvation({ group, setup, longestStallMs, stillWaiting }: Row, compares: boolean): string {
-  const under = compares ? ` (${safe(setup)})` : '';
-  const left = stillWaiting > 0 ? `, and ${count(stillWaiting, 'job')} still waited at the end` : '';
-  return `${paint('red', 'Starved:')} ${safe(group)}${under}: nothing started for ${formatDuration(longestStallMs)}${left}.`;
+function warning({ group, setup, starved, longestStallMs, stillWaiting }: Row, compares: boolean): string {
+  const who = safe(compares ? `${group} (${setup})` : group);
+  const left = `${count(stillWaiting, 'job')} still waited at the end`;
+  if (!starved) return `${paint('yellow', 'Behind:')} ${who}: ${left}.`;
+  const stall = `nothing started for ${formatDuration(longestStallMs)}`;
+  return `${paint('red', 'Starved:')} ${who}: ${stall}${stillWaiting > 0 ? `, and ${left}` : ''}.`;
 }
 
 export function render(report: Report): string {
@@ -81,7 +83,7 @@ export function render(report: Report): string {
     },
     figure('█ IS', (row) => (groupOf(row)[0] === row ? formatDuration(topOf(row)) : '')),
   ]);
-  const starved = rows.filter((row) => row.starved).map((row) => starvation(row, compares));
+  const warnings = rows.filter((row) => row.starved || row.behind).map((row) => warning(row, compares));
   const slotUse = runs.map(
     ({ name, slotUse, concurrency }) =>
       `${safe(name)}: ${count(concurrency, 'slot')}, ${percent(slotUse)} used.`,
@@ -89,8 +91,8 @@ export function render(report: Report): string {
 
   return [
     [`${count(jobs, 'job')} in ${formatDuration(durationMs)}, seed ${seed}.`, ...slotUse].join('\n'),
-    `${figures}\n${paint('dim', 'LEFT: still waiting at the end. JOBS, TIME: shares of starts and of slot time. Then the waits.')}`,
+    `${figures}\n${paint('dim', 'JOBS and TIME are shares of starts and of slot time. The last three are waits.')}`,
     chart,
-    starved.join('\n') || 'Nothing starved.',
+    warnings.join('\n') || 'Nothing starved or fell behind.',
   ].join('\n\n');
 }
