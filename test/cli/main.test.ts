@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createProgram } from '../../dist/cli/program.js';
 import { cliJson, expectCliError, runCli, spawnCli } from '../support/cli.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { scratchFolder } from '../support/scratch.ts';
@@ -16,18 +17,15 @@ test('prints its version, with no package loaded but commander', async () => {
   expect(new Set(packages)).toEqual(new Set(['commander']));
 });
 
-test('every command has help with --url and an example', async () => {
-  const { stdout } = await runCli(['--help']);
-  const commands = [...stdout.matchAll(/^ {2}(\w+) \[options\]/gm)].map(([, name]) => name);
-  expect(commands).toEqual(
-    expect.arrayContaining(['enqueue', 'queues', 'queue', 'jobs', 'job', 'schedules', 'workers', 'demo']),
-  );
-  for (const command of commands) {
-    const help = await runCli([command, '--help']);
-    expect(help, command).toMatchObject({ status: 0, stdout: expect.stringContaining('--url') });
-    expect(help.stdout).toMatch(new RegExp(`^ +fairturn ${command}\\b`, 'm'));
-  }
-});
+test.each(createProgram().commands.map((command) => [command.name(), command]))(
+  '%s takes --url, and has an example in its help',
+  (name, command) => {
+    let help = '';
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help).toMatch(new RegExp(`^ +fairturn ${name}\\b`, 'm'));
+    expect(command.options.map((option) => option.long)).toContain('--url');
+  },
+);
 
 test.each([
   [['quuees'], /Did you mean.*queues/],

@@ -48,6 +48,9 @@ test("shows a queue's settings and its next jobs in run order", async () => {
     settings: await queue.settings(),
     jobs: asJson(await queue.peek()),
   });
+  await queue.configure({ agingPerMinute: 2 });
+  await queue.configure({ dynamic: false });
+  expect((await run('queue', 'default')).stdout).toContain('aging by 2 a minute (not while it is plain)');
   expect((await run('queue', 'defualt')).stderr).toContain('Did you mean "default"?');
 });
 

@@ -22,17 +22,15 @@ function changeOf({ concurrency, tenantConcurrency, rate, agingPerMinute }: Queu
   );
 }
 
-function limitsOf({
-  concurrency,
-  tenantConcurrency,
-  rate,
-  agingPerMinute,
-}: QueueSettings): string | undefined {
+function limitsOf(settings: QueueSettings): string | undefined {
+  const { dynamic, concurrency, tenantConcurrency, rate, agingPerMinute } = settings;
+  // A queue that is made plain keeps these two for the day when it is marked again.
+  const dormant = dynamic ? '' : ' (not while it is plain)';
   const phrases = [
     concurrency && `${concurrency} running at once`,
-    tenantConcurrency && `${tenantConcurrency} running for each tenant`,
+    tenantConcurrency && `${tenantConcurrency} running for each tenant${dormant}`,
     rate && `${count(rate.max, 'start')} per ${rate.per}`,
-    agingPerMinute && `aging by ${agingPerMinute} a minute`,
+    agingPerMinute && `aging by ${agingPerMinute} a minute${dormant}`,
   ];
   return phrases.filter(Boolean).join(', ') || undefined;
 }
