@@ -1,15 +1,20 @@
 // Turns the dashboard's style sheet, script and icon into a module, so that the package reads no file at
 // run time and survives bundling.
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 
 const web = new URL('../src/web/', import.meta.url);
 
+function read(file) {
+  return readFileSync(new URL(`assets/${file}`, web), 'utf8')
+    .replace(/^@import "(.+)";/gm, (_, part) => read(part))
+    .replace(/\r?\n\s*/g, '\n');
+}
+
 export default function inlineWeb() {
-  const entries = readdirSync(new URL('assets/', web)).map((file) => {
-    const text = readFileSync(new URL(`assets/${file}`, web), 'utf8').replace(/\r?\n\s*/g, '\n');
-    const version = createHash('sha1').update(text).digest('hex').slice(0, 8);
-    return [file, { text, version }];
+  const entries = ['icon.svg', 'live.js', 'style.css'].map((file) => {
+    const text = read(file);
+    return [file, { text, version: createHash('sha1').update(text).digest('hex').slice(0, 8) }];
   });
   const assets = JSON.stringify(Object.fromEntries(entries), null, 2);
   const module = `// Written by scripts/inline-web.mjs from assets/.\nexport const ASSETS = ${assets};\n`;

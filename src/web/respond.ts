@@ -64,6 +64,7 @@ function pageForError(error: unknown, request: Request, { query }: Asker): Page 
 
 export async function respond(request: Request, asker: Asker): Promise<Response> {
   const { core, url } = asker.client;
+  const startedAt = performance.now();
   let page = refusal(request, asker);
   let totals: Totals | undefined;
   try {
@@ -78,6 +79,11 @@ export async function respond(request: Request, asker: Asker): Promise<Response>
   const markup = await layout(page, { url, totals, readOnly: asker.readOnly });
   return new Response(markup.toString(), {
     status: page.status ?? 200,
-    headers: { 'content-type': 'text/html; charset=utf-8', 'cache-control': 'no-store' },
+    headers: {
+      'content-type': 'text/html; charset=utf-8',
+      'cache-control': 'no-store',
+      // The script paces its updates by this.
+      'server-timing': `page;dur=${Math.round(performance.now() - startedAt)}`,
+    },
   });
 }

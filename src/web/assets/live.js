@@ -15,6 +15,7 @@ let isPaused = false;
 let isOffline = false;
 let pointerMovedAt = -Infinity;
 let latestRefresh = 0;
+let workMs = 0;
 let toastTimer;
 
 async function load(query, options) {
@@ -79,10 +80,10 @@ function showLiveness() {
 
 async function refresh({ afterChange = false } = {}) {
   const ticket = ++latestRefresh;
-  const { page } = await load(location.search, { signal: AbortSignal.timeout(LONGEST_REST_MS) }).catch(
-    () => ({}),
-  );
+  const signal = AbortSignal.timeout(LONGEST_REST_MS);
+  const { response, page } = await load(location.search, { signal }).catch(() => ({}));
   if (ticket !== latestRefresh) return;
+  workMs = response?.ok ? Number(/page;dur=(\d+)/.exec(response.headers.get('server-timing'))?.[1] ?? 0) : 0;
   // Anything without our navigation is a proxy's error or a sign-in page.
   const sections = page?.querySelector('#sections');
   isOffline = !sections;
@@ -156,19 +157,22 @@ document.addEventListener('pointermove', (event) => {
 
 toast.addEventListener('click', () => toast.replaceChildren());
 
-toggle.addEventListener('click', () => {
-  isPaused = !isPaused;
-  showLiveness();
-});
-
-async function keepUp() {
-  const startedAt = performance.now();
+async function refreshIfWanted() {
   if (main.dataset.live === 'true' && !isPaused && !document.hidden && !isInUse()) await refresh();
   showLiveness();
-  const isDown = isOffline || main.querySelector('#sentence');
-  const restMs = isDown ? 0 : (performance.now() - startedAt) * REST_PER_WORK;
-  setTimeout(keepUp, Math.min(LONGEST_REST_MS, Math.max(REST_MS, restMs)));
 }
+
+async function keepUp() {
+  await refreshIfWanted();
+  setTimeout(keepUp, Math.min(LONGEST_REST_MS, Math.max(REST_MS, workMs * REST_PER_WORK)));
+}
+
+toggle.addEventListener('click', () => {
+  isPaused = !isPaused;
+  void refreshIfWanted();
+});
+
+document.addEventListener('visibilitychange', refreshIfWanted);
 
 showLiveness();
 setTimeout(keepUp, REST_MS);

@@ -47,12 +47,12 @@ function controls(view: View, job: JobInfo, isRanked: boolean): Content {
   ];
 }
 
-function details(job: JobInfo, { workerId }: Entry, nowMs: number): Html {
+function details(job: JobInfo, { workerId }: Entry, isRanked: boolean, nowMs: number): Html {
   const time = (date: Date | undefined): Content => date && moment(date, nowMs);
   return facts({
     Id: html`<code>${clipped(job.id, 256)}</code>`,
     Queue: queueLink(job.queue),
-    Priority: String(job.priority),
+    Priority: [String(job.priority), !isRanked && html` <span class="faint">(its queue is plain)</span>`],
     Tenant: job.tenant && clipped(job.tenant, 256),
     Attempts: figure(job.attempt),
     Enqueued: time(job.enqueuedAt),
@@ -109,18 +109,22 @@ export async function jobPage(view: View): Promise<Page> {
     explain(store, entry, nowMs),
     store.queues.states(job.queue === '' ? [] : [job.queue]),
   ]);
+  const isRanked = queue?.settings.dynamic === true;
   const sentence =
     job.name === UNREADABLE_NAME
       ? 'This entry cannot be read as a job, so it cannot run.'
       : (explanation?.message ?? 'It has just left its queue.');
+  const resume =
+    explanation?.reason === 'paused' &&
+    actionButton(view, 'Resume the queue', { do: 'resume', queue: job.queue });
   const body = [
     heading(
       clipped(job.name, 256),
       badge({ label: capitalized(job.state), tone }),
-      controls(view, job, queue?.settings.dynamic === true),
+      controls(view, job, isRanked),
     ),
-    html`<p class="alert explanation ${tone}">${clipped(sentence, 2000)}</p>`,
-    html`<div class="columns"><div>${contents(job, entry)}</div><div>${panel('Details', details(job, entry, nowMs))}</div></div>`,
+    html`<div class="alert explanation ${tone}" data-key="explanation"><p>${clipped(sentence, 2000)}</p>${resume}</div>`,
+    html`<div class="columns"><div>${contents(job, entry)}</div><div>${panel('Details', details(job, entry, isRanked, nowMs))}</div></div>`,
   ];
   return { title: job.name, section: job.state, body, live };
 }

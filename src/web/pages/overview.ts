@@ -5,10 +5,10 @@ import { count } from '../../support/describe.ts';
 import { offsetOf } from '../links.ts';
 import { badge, empty, heading, panel, table } from '../parts/blocks.ts';
 import { trendOf } from '../parts/charts.ts';
-import { jobLink, pager, queueLink } from '../parts/controls.ts';
-import { alert, tiles } from '../parts/queue-summary.ts';
+import { actionButton, jobLink, pager, queueLink } from '../parts/controls.ts';
+import { tiles } from '../parts/tiles.ts';
 import { clipped, duration, figure, NOTHING } from '../parts/text.ts';
-import { type QueueReport, reportOn } from '../reading/health.ts';
+import { ALARMING, type QueueReport, reportOn } from '../reading/health.ts';
 import type { Content, Html, Page, View } from '../view.ts';
 
 const QUEUES_A_PAGE = 100;
@@ -39,16 +39,28 @@ function queueTable({ store, nowMs }: View, queues: readonly QueueReport[]): Htm
     hasJobs && { title: 'Latency', look: 'number', cell: ({ latencyMs }) => duration(latencyMs) },
     hasHistory && {
       title: 'Finished a minute',
-      look: 'number trend wide',
-      cell: ({ trend }) => [figure(trend.lastMinute.finished), trend.throughputChart],
+      look: 'trend wide',
+      cell: ({ trend }) => [trend.throughputChart, html`<span>${figure(trend.lastMinute.finished)}</span>`],
     },
     hasHistory && {
       title: 'Mean wait',
-      look: 'number trend wide',
-      cell: ({ trend }) => [duration(trend.waitMs), trend.waitChart],
+      look: 'trend wide',
+      cell: ({ trend }) => [trend.waitChart, html`<span>${duration(trend.waitMs)}</span>`],
     },
     hasJobs && { title: 'Next', look: 'grow wide', cell: nextJob },
   ]);
+}
+
+/** What is wrong with a queue, why, and the way to mend it. */
+function alert(view: View, { name, health, waiting, paused }: QueueReport): Html {
+  const remedy = paused
+    ? actionButton(view, 'Resume', { do: 'resume', queue: name })
+    : html`<a class="button" href="?page=workers">See workers</a>`;
+  return html`<li class="alert ${health.tone}" data-key="${name}">
+    <div class="subject">${badge(health)} ${queueLink(name)}</div>
+    <p>${count(waiting, 'job')} waiting. <span>${health.why}</span></p>
+    ${remedy}
+  </li>`;
 }
 
 function slotsOf(workers: readonly WorkerInfo[]): string {
@@ -69,7 +81,7 @@ export async function overviewPage(view: View): Promise<Page> {
   const queues = await Promise.all(
     states.filter((state) => shown.has(state)).map((state) => reportOn(view, state, workers)),
   );
-  const troubled = ['bad', 'warn'].flatMap((tone) => queues.filter(({ health }) => health.tone === tone));
+  const troubled = ALARMING.flatMap((tone) => queues.filter(({ health }) => health.tone === tone));
   const verdict =
     troubled.length > 0
       ? `${count(troubled.length, 'queue')} ${troubled.length === 1 ? 'needs' : 'need'} attention`

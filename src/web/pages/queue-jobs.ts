@@ -73,7 +73,8 @@ function waitingPanel(view: View, queue: QueueReport, entries: readonly Entry[],
       title: 'Job',
       look: 'grow',
       cell: (job) =>
-        html`${jobLink(job, { queue: name, offset: job.ahead })} <code class="faint">${clipped(inputText(job, job.entry))}</code>`,
+        html`${jobLink(job, { queue: name, offset: job.ahead })} <code class="faint wide">${clipped(inputText(job, job.entry))}</code>
+          <div class="second narrow">${clipped(job.tenant ?? inputText(job, job.entry))}</div>`,
     },
     settings.dynamic && { title: 'Priority', look: 'number', cell: ({ priority }) => String(priority) },
     rows.some(({ tenant }) => tenant !== undefined) && {

@@ -6,9 +6,9 @@ import { formatDuration } from '../../support/duration.ts';
 import { link } from '../links.ts';
 import { badge, empty, facts, heading, panel } from '../parts/blocks.ts';
 import { actionButton } from '../parts/controls.ts';
-import { alert, tiles } from '../parts/queue-summary.ts';
+import { tiles } from '../parts/tiles.ts';
 import { clipped, figure } from '../parts/text.ts';
-import { type QueueReport, reportOn } from '../reading/health.ts';
+import { ALARMING, type QueueReport, reportOn } from '../reading/health.ts';
 import type { Content, Html, Page, View } from '../view.ts';
 import { queueJobs } from './queue-jobs.ts';
 
@@ -37,7 +37,7 @@ function limits({ name: queue, settings }: QueueState): Html {
     'Limits',
     facts({
       'At once': concurrency === undefined ? none : count(concurrency, 'job'),
-      'For each tenant':
+      'Per tenant':
         settings.dynamic && (tenantConcurrency === undefined ? none : count(tenantConcurrency, 'job')),
       Rate: rate ? `${count(rate.max, 'start')} in ${formatDuration(rate.perMs)}` : none,
       Aging: agingPerMinute !== undefined && `+${agingPerMinute} priority a minute`,
@@ -71,13 +71,14 @@ export async function queuePage(view: View): Promise<Page> {
   const served =
     queue.servers &&
     `${figure(queue.servers.length)} of ${count(workers?.length ?? 0, 'worker')} can take its jobs`;
+  const { tone, why } = queue.health;
   const body = [
     heading(
       clipped(name, 256),
       [badge(queue.health), html`<span>${store.records && orderOf(queue)}</span>`],
       controls(view, queue),
     ),
-    html`<ul class="alerts">${queue.health.why !== undefined && !queue.paused && alert(view, queue)}</ul>`,
+    ALARMING.includes(tone) && html`<p class="alert explanation ${tone}">${why}</p>`,
     tiles(view, [queue], served),
     await jobsOf(view, queue),
   ];

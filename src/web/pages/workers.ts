@@ -18,7 +18,7 @@ function servedQueue({ name, weight, tier, reservedSlots, maxSlots }: WorkerInfo
     reservedSlots && `${figure(reservedSlots)} reserved`,
     Number.isFinite(maxSlots) && `at most ${maxSlots}`,
   ];
-  return html`<div>${queueLink(name)} <span class="faint">${terms.filter(Boolean).join(', ')}</span></div>`;
+  return html`<div>${queueLink(name)} &nbsp;<span class="faint">${terms.filter(Boolean).join(', ')}</span></div>`;
 }
 
 function runningJobs({ nowMs }: View, { running, kind, quiet }: WorkerInfo): Content {
@@ -62,7 +62,7 @@ function workerCard(view: View, worker: WorkerInfo): Html {
   return html`<section class="panel worker" data-key="${id}" aria-label="Worker ${name}">
     <header>
       <h2 title="${id}">${name}</h2>
-      ${badge(quiet ? { label: 'Quiet', tone: 'warn' } : { label: 'Working', tone: 'good' })}
+      ${badge(quiet ? { label: 'Quiet', tone: 'warn' } : { label: 'Active', tone: 'good' })}
       <p>${[kind === 'sidekiq' && ruby, clipped(worker.tag)].filter(Boolean).join(' · ')}</p>
       <div class="controls">
         ${!quiet && actionButton(view, 'Quiet', { do: 'quiet', worker: id })}

@@ -42,8 +42,8 @@ export function empty(what: string, next: Content): Html {
   return html`<div class="empty" data-key="empty"><strong>${what}</strong><p>${next}</p></div>`;
 }
 
-export function badge({ label, tone }: Health): Html {
-  return html`<span class="badge ${tone}">${label}</span>`;
+export function badge({ label, tone, why }: Health): Html {
+  return html`<span class="badge ${tone}" title="${why}">${label}</span>`;
 }
 
 export function tile(label: string, value: Content, detail?: Content): Html {

@@ -8,6 +8,9 @@ import type { View } from '../view.ts';
 
 export type Tone = 'bad' | 'warn' | 'info' | 'good' | 'idle';
 
+/** The tones that call for someone's attention, worst first. */
+export const ALARMING: readonly Tone[] = ['bad', 'warn'];
+
 export interface Health {
   readonly label: string;
   readonly tone: Tone;

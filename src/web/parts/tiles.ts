@@ -1,12 +1,10 @@
 // What the overview says of all queues, and a queue's page of one.
 import { html } from 'hono/html';
-import { count } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
 import type { QueueReport } from '../reading/health.ts';
 import type { Content, Html, View } from '../view.ts';
-import { badge, tile } from './blocks.ts';
+import { tile } from './blocks.ts';
 import { trendOf } from './charts.ts';
-import { actionButton, queueLink } from './controls.ts';
 import { duration, figure } from './text.ts';
 
 export function tiles({ store, nowMs }: View, queues: readonly QueueReport[], slots?: Content): Html {
@@ -29,17 +27,4 @@ export function tiles({ store, nowMs }: View, queues: readonly QueueReport[], sl
       ]
     }
   </dl>`;
-}
-
-/** What is wrong with a queue, why, and the way to mend it. */
-export function alert(view: View, { name, health, waiting, latencyMs, paused }: QueueReport): Html {
-  const backlog = `${count(waiting, 'job')} waiting${latencyMs === undefined ? '' : `, the next for ${formatDuration(latencyMs)}`}.`;
-  const remedy = paused
-    ? actionButton(view, 'Resume', { do: 'resume', queue: name })
-    : html`<a class="button" href="?page=workers">See workers</a>`;
-  return html`<li class="alert ${health.tone}" data-key="${name}">
-    <div class="subject">${badge(health)} ${queueLink(name)}</div>
-    <p>${backlog} <span>${health.why}</span></p>
-    ${remedy}
-  </li>`;
 }
