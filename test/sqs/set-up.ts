@@ -34,3 +34,13 @@ export function gate() {
 }
 
 export const EMPTY = { visible: 0, hidden: 0 };
+
+/** A reply that refuses every entry of a batch as the sender's fault. */
+export function refuseEntries({ Entries }, Code) {
+  return {
+    status: 200,
+    body: { Successful: [], Failed: Entries.map(({ Id }) => ({ Id, Code, SenderFault: true })) },
+  };
+}
+
+export const attributeOf = (message, name) => message.MessageAttributes?.[name]?.StringValue;

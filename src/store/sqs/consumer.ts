@@ -68,8 +68,7 @@ export class Consumer {
 
   supply(): Supply {
     const { holdings, poller } = this;
-    // These were not renewed in time, so another worker may have them.
-    holdings.evict(({ visibleAtMs }) => visibleAtMs <= performance.now());
+    holdings.dropLapsed();
     const count = holdings.ready().length;
     if (poller.expectsMore(count) && holdings.unstarted.length - count < LIMITS.batch)
       return { count, end: 'unready' };
@@ -94,7 +93,7 @@ export class Consumer {
     const { api, queue, fifo } = this.#host;
     const deletes: Receipt[] = [];
     const hidings: Hiding[] = [];
-    const open = outcomes.filter(({ receipt }) => this.holdings.started.has(receipt));
+    const open = outcomes.filter(({ receipt }) => !receipt.isSettled);
     const fates = await Promise.allSettled(open.map((outcome) => this.#fateOf(outcome)));
     for (const [index, { receipt, destination }] of open.entries()) {
       const fate = fates[index];
@@ -126,6 +125,7 @@ export class Consumer {
   async renew(running: readonly Receipt[]): Promise<Receipt[]> {
     const { api, queue, leaseSeconds } = this.#host;
     const nowMs = performance.now();
+    this.holdings.dropLapsed();
     this.#release(this.holdings.evict(({ receivedAtMs }) => nowMs - receivedAtMs > LONGEST_UNSTARTED_MS));
     const due = [...running, ...this.holdings.unstarted].filter(
       ({ visibleAtMs }) => visibleAtMs - nowMs < leaseSeconds * 500,
@@ -210,6 +210,7 @@ export class Consumer {
   }
 
   #ended(receipt: Receipt): Receipt {
+    receipt.isSettled = true;
     this.holdings.started.delete(receipt);
     if (this.#endings.push(performance.now()) > 2 * LIMITS.batch) this.#endings.shift();
     return receipt;

@@ -44,6 +44,12 @@ export class Holdings {
     return evicted;
   }
 
+  /** Forgets the unstarted messages that were not renewed in time, since another worker may have them. */
+  dropLapsed(): void {
+    const nowMs = performance.now();
+    this.evict(({ visibleAtMs }) => visibleAtMs <= nowMs);
+  }
+
   /** Takes out the messages that wait behind this one in its group. */
   evictFollowers({ group }: Receipt): Receipt[] {
     return group === undefined ? [] : this.evict((receipt) => receipt.group === group);

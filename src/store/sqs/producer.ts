@@ -14,13 +14,16 @@ import { isFifo } from './target.ts';
 /** How many batches of one call go to a standard queue at once. */
 const LANES = 8;
 
+type Errors = Map<NewJob, FairturnError>;
+type Outage = FairturnError | undefined;
+
 export class Producer {
   readonly #api: Api;
   readonly #directory: Directory;
   readonly #clock: Clock;
   readonly #messages = new WeakMap<NewJob, Outgoing>();
   /** The latest send to each FIFO queue, which the next must wait for. */
-  readonly #lastSends = new Map<string, Promise<void>>();
+  readonly #lastSends = new Map<string, Promise<Outage>>();
 
   constructor(api: Api, directory: Directory, clock: Clock) {
     this.#api = api;
@@ -42,36 +45,34 @@ export class Producer {
   }
 
   async add(jobs: readonly NewJob[]): Promise<AddResult[]> {
-    const errors = new Map<NewJob, FairturnError>();
+    const errors: Errors = new Map();
     const byQueue = new Map<string, NewJob[]>();
     for (const job of jobs) if (!byQueue.get(job.queue)?.push(job)) byQueue.set(job.queue, [job]);
-    await Promise.all(
-      [...byQueue].map(([queue, own]) => {
-        if (!this.#isFifo(queue)) return this.#send(queue, own, LANES, errors);
-        const send = Promise.resolve(this.#lastSends.get(queue)).then(() =>
-          this.#send(queue, own, 1, errors),
-        );
-        this.#lastSends.set(queue, send);
-        return send;
-      }),
-    );
+    await Promise.all([...byQueue].map(([queue, own]) => this.#sendInTurn(queue, own, errors)));
     return jobs.map((job) => {
       const error = errors.get(job);
       return error && { kind: 'failed', error };
     });
   }
 
+  async #sendInTurn(queue: string, jobs: readonly NewJob[], errors: Errors): Promise<void> {
+    const send = this.#send(queue, jobs, errors, this.#lastSends.get(queue));
+    if (this.#isFifo(queue)) this.#lastSends.set(queue, send);
+    await send;
+    if (this.#lastSends.get(queue) === send) this.#lastSends.delete(queue);
+  }
+
+  /** Once a whole call has failed, the jobs behind it fail unsent, or each batch would wait out a timeout of its own. */
   async #send(
     queue: string,
     jobs: readonly NewJob[],
-    lanes: number,
-    errors: Map<NewJob, FairturnError>,
-  ): Promise<void> {
+    errors: Errors,
+    earlier?: Promise<Outage>,
+  ): Promise<Outage> {
+    let outage = await earlier;
     let url = '';
-    /** Once a whole call has failed, the rest fail unsent, or each batch would wait out a timeout of its own. */
-    let outage: FairturnError | undefined;
     try {
-      url = await this.#directory.urlOf(queue);
+      if (!outage) url = await this.#directory.urlOf(queue);
     } catch (error) {
       outage = unsent(error as FairturnError);
     }
@@ -92,7 +93,8 @@ export class Producer {
         }
       }
     };
-    await Promise.all(Array.from({ length: lanes }, lane));
+    await Promise.all(Array.from({ length: this.#isFifo(queue) ? 1 : LANES }, lane));
+    return outage;
   }
 
   *#batches(jobs: readonly NewJob[]): Generator<NewJob[]> {

@@ -16,6 +16,7 @@ export interface Receipt extends Lease {
   renewal?: Promise<unknown>;
   /** A copy is in the dead-letter queue. */
   isCopied?: boolean;
+  isSettled?: boolean;
 }
 
 export interface Hiding {
