@@ -83,6 +83,21 @@ interface Work {
   fairturn?: { startedAtMs: number; overdue: boolean };
 }
 
+/** Oldest first. Any program can write a heartbeat, and an entry that can't be read must not hide the others. */
+function readable<Row, Item extends { startedAt: Date }>(
+  rows: readonly Row[],
+  read: (row: Row) => Item,
+): Item[] {
+  const items = rows.flatMap((row) => {
+    try {
+      return [read(row)];
+    } catch {
+      return [];
+    }
+  });
+  return items.sort((a, b) => a.startedAt.getTime() - b.startedAt.getTime());
+}
+
 function runningJob(text: Buffer): WorkerInfo['running'][number] {
   const { queue, payload, run_at, fairturn }: Work = JSON.parse(text.toString());
   const job = readJob(typeof payload === 'string' ? payload : JSON.stringify(payload));
@@ -119,23 +134,13 @@ function workerInfo([id, [infoText, beat, quiet], work]: ProcessRow): WorkerInfo
     ...(info.fairturn ?? {
       queues: [...new Set(info.queues)].map((name) => ({ name, weight: weights.get(name) || 1 })),
     }),
-    running: work.map(runningJob).sort((a, b) => a.startedAt.getTime() - b.startedAt.getTime()),
+    running: readable(work, runningJob),
   };
 }
 
 export function redisRoster(server: Server): Roster {
   return {
-    async list() {
-      const workers = (await server.run<ProcessRow[]>('processes')).flatMap((row) => {
-        try {
-          return [workerInfo(row)];
-        } catch {
-          // Any program can write a heartbeat. One that can't be read must not hide the others.
-          return [];
-        }
-      });
-      return workers.sort((a, b) => a.startedAt.getTime() - b.startedAt.getTime());
-    },
+    list: async () => readable(await server.run<ProcessRow[]>('processes'), workerInfo),
     command: (worker, command) => server.run('signal', { worker, signal: SIGNALS[command] }),
   };
 }

@@ -7,34 +7,56 @@ local function numberField(value)
   if type(value) == 'number' and value > -math.huge and value < math.huge then return value + 0 end
 end
 
-local function tenantField(value, payload)
-  if type(value) == 'string' then return ':' .. value end
-  if type(value) ~= 'number' then return nil end
-  -- The text as written, because a double can't hold every 64-bit id.
-  for text in string.gmatch(payload, '"tenant"%s*:%s*([%d.eE+-]+)') do
-    if tonumber(text) == value then return ':' .. text end
-  end
-end
+local function contains(payload, text, from) return string.find(payload, text, from or 1, true) end
 
 local function recordKeyFor(id)
   if #id <= 64 and string.find(id, '^[%w_.:-]+$') then return id end
   return string.sub(redis.sha1hex(id), 1, 24)
 end
 
+-- cjson refuses half a surrogate pair, which JavaScript writes for a string that was cut in an emoji.
+local function wellFormed(payload)
+  local text = string.gsub(payload, '\\\\', '\\u005c')
+  text = string.gsub(text, '\\u[dD][89abAB]%x%x\\u[dD][c-fC-F]%x%x', function(pair) return cjson.decode('"' .. pair .. '"') end)
+  return (string.gsub(text, '\\u[dD][89a-fA-F]%x%x', '\\ufffd'))
+end
+
 local function decoded(payload)
   local ok, fields = pcall(cjson.decode, payload)
-  -- cjson refuses half a surrogate pair, which JavaScript writes for a string that was cut in an emoji.
-  if not ok then ok, fields = pcall(cjson.decode, (string.gsub(payload, '\\u[dD][89a-fA-F]%x%x', '\\ufffd'))) end
+  if not ok and contains(payload, '\\u') then ok, fields = pcall(cjson.decode, wellFormed(payload)) end
   return ok and type(fields) == 'table' and fields or {}
 end
 
-local function contains(payload, text, from) return string.find(payload, text, from or 1, true) end
+-- Where the value of a name starts, if the name is in the text once and has no space after it.
+local function onlyValueOf(payload, quotedName)
+  local first, last = contains(payload, quotedName)
+  return first and not contains(payload, quotedName, last) and string.match(payload, '^[{,]"%a+":()', first - 1)
+end
+
+-- The text as written, because a double can't hold every 64-bit id.
+local function numericTenant(payload)
+  local start = not contains(payload, '\\u00') and onlyValueOf(payload, '"tenant"')
+  return start and string.match(payload, '^[%d.eE+-]+', start)
+    or decoded((string.gsub(payload, '([{,]%s*"tenant"%s*:%s*)([%d.eE+-]+)', '%1"%2"'))).tenant
+end
+
+local function tenantField(value, payload)
+  if type(value) == 'number' then return ':' .. (numericTenant(payload) or value) end
+  if type(value) == 'string' then return ':' .. value end
+end
+
+-- The id, if it can be told from the text that it belongs to the outermost object.
+local function evidentId(payload)
+  local start = onlyValueOf(payload, '"jid"')
+  local isOutermost = start and (start == #'{"jid":' + 1 or contains(payload, '}', start) == #payload)
+  return isOutermost and string.match(payload, '^"(%w+)"', start)
+end
 
 -- Decoding costs more than all the rest of a move, so it is skipped when nothing in it could matter.
 local function factsOf(payload, needsAge)
-  if not (needsAge or contains(payload, '"priority"') or contains(payload, '"tenant"')) then
-    local _, before = contains(payload, '"jid":"')
-    local id = before and not contains(payload, '"jid"', before) and string.match(payload, '^(%w+)"', before + 1)
+  -- A name may be spelt with escapes.
+  if not (needsAge or contains(payload, '"priority"') or contains(payload, '"tenant"') or contains(payload, '\\u00')) then
+    local id = evidentId(payload)
     if id then return { id = recordKeyFor(id) } end
   end
 

@@ -7,8 +7,9 @@ for _, id in ipairs(shared('SMEMBERS', prefix .. 'processes')) do
   local heartbeat = redis.pcall('HMGET', key, 'info', 'beat', 'quiet')
   local leaseUntil = tonumber(redis.call('ZSCORE', leasesKey, id))
   if heartbeat[1] and (leaseUntil or math.huge) > nowMs() then
-    local work = redis.call('HVALS', key .. ':work')
-    live[#live + 1] = { id, heartbeat, work[1] and work or redis.call('HVALS', key .. ':workers') }
+    local work = redis.pcall('HVALS', key .. ':work')
+    if not work[1] then work = redis.pcall('HVALS', key .. ':workers') end
+    live[#live + 1] = { id, heartbeat, work[1] and work or {} }
   end
 end
 return live
