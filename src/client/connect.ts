@@ -81,6 +81,9 @@ export function defaultUrl(): string {
 /** @internal `connect`, with a clock of the caller's choice. */
 export async function connectWithClock(given: ConnectOptions, clock: Clock): Promise<Client> {
   if (typeof given === 'string') throw invalidOption('connect', 'takes an object. Write connect({ url }).');
+  // The usual message would show the value, and with it any password.
+  if (typeof given?.url === 'object' && given.url !== null)
+    throw invalidOption('connect', 'url must be text. For a URL object, pass its href.');
   const {
     url,
     queues,

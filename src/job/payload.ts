@@ -41,7 +41,8 @@ export interface Junk {
 
 export const TENANT_WEIGHT = { least: 0.001, most: 1_000_000 } as const;
 
-const DECIMAL = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?\s*$/i;
+/** White space is ASCII only, as in Lua. */
+const DECIMAL = /^[\t-\r ]*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?[\t-\r ]*$/i;
 
 /** Ruby doesn't validate job options, so "7" counts as 7. */
 export function numberField(value: unknown): number | undefined {

@@ -34,6 +34,8 @@ export interface Hints {
   work(): void;
   /** A job was scheduled for this time. */
   due(atMs: number): void;
+  /** The store is back, perhaps in an older state, in which this worker holds jobs that it has since settled. */
+  reconnected?(): void;
 }
 
 /** The right to run and settle one job. */

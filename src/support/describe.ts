@@ -1,6 +1,7 @@
 import { inspect, types } from 'node:util';
 
 const LONGEST = 120;
+const ERROR_FIELDS = ['name', 'message', 'stack', 'code'];
 
 /** A short rendering of a user's value for an error message. */
 export function describe(value: unknown): string {
@@ -15,7 +16,9 @@ export function describe(value: unknown): string {
 export function toError(thrown: unknown): Error {
   try {
     const isError = thrown instanceof Error || types.isNativeError(thrown);
-    if (isError && typeof thrown.name === 'string' && typeof thrown.message === 'string') return thrown;
+    // Every field that is read later is read here first.
+    const [name, message] = isError ? ERROR_FIELDS.map((field) => Reflect.get(thrown, field)) : [];
+    if (isError && typeof name === 'string' && typeof message === 'string') return thrown;
     return new Error(typeof thrown === 'string' ? thrown : `A non-error was thrown: ${describe(thrown)}`);
   } catch {
     return new Error('A value was thrown that cannot be read');

@@ -6,7 +6,7 @@ import type { ActivityMeter } from './activity-meter.ts';
 import type { Endings } from './ending.ts';
 import type { Outage } from './outage.ts';
 import { Promoter } from './promoter.ts';
-import { recoverLapsed } from './recovery.ts';
+import { Recovery } from './recovery.ts';
 import { Recurrer } from './recurring/recurrer.ts';
 import type { Schedule } from './recurring/schedule.ts';
 import type { Slots } from './slots.ts';
@@ -27,8 +27,6 @@ interface BackgroundHost {
 }
 
 const INTERVAL_MS = 1000;
-/** After an outage every lease may look lapsed. Live workers get this long to renew theirs. */
-const AMNESTY_MS = 3000;
 
 /** What a worker does besides running jobs: its heartbeat, and its share of the chores. */
 export class Background {
@@ -58,14 +56,12 @@ export class Background {
   }
 
   start(): void {
-    const { session, endings, logger, outage } = this.#host;
-    const { upkeep } = session;
+    const { upkeep } = this.#host.session;
     this.every('heartbeat', this.beatEveryMs, () => this.beat());
     if (!upkeep) return;
     this.every('promotion', INTERVAL_MS, () => this.enqueueWhatIsDue());
-    this.every('recovery', INTERVAL_MS, async () => {
-      if (outage.msSinceFailure > AMNESTY_MS) await recoverLapsed(session, upkeep, endings, logger);
-    });
+    const recovery = new Recovery(this.#host, upkeep, INTERVAL_MS);
+    this.every('recovery', INTERVAL_MS, () => recovery.look());
     this.every('tidying', INTERVAL_MS, async () => {
       let more = true;
       while (more && !this.signal.aborted) more = await upkeep.tidy();

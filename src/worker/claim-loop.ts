@@ -89,6 +89,12 @@ export class ClaimLoop {
     this.#schedule();
   }
 
+  /** Asks the store what this worker holds, before claiming again. */
+  doubt(): void {
+    this.#claimInDoubt = true;
+    this.#schedule();
+  }
+
   /** Tries now, without waiting out a failure. */
   hurry(): void {
     this.#backingOff = false;

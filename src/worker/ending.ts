@@ -138,6 +138,8 @@ export class Endings {
       const wanted = backoff?.(attempt, error);
       const ms = parseDuration(wanted);
       if (ms !== undefined) return ms;
+      // An async function is a mistake that is reported below. Its rejection must not end the process.
+      Promise.resolve(wanted).catch(() => {});
       if (backoff) throw new TypeError(`it returned ${describe(wanted)}, not a duration such as '10s'`);
     } catch (thrown) {
       const cause = toError(thrown);

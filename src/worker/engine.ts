@@ -90,6 +90,7 @@ export class Engine {
     const hints: Hints = {
       work: () => this.loop.wake(),
       due: (atMs) => this.background.promoter?.expect(atMs),
+      reconnected: () => this.loop.doubt(),
     };
     const session = store.openSession(this.identity, hints, config);
 
@@ -170,10 +171,10 @@ export class Engine {
   async #isolate(suspect: Execution): Promise<boolean> {
     const isAlone = (): boolean => this.slots.executions.size === 1 && !this.loop.isBusy;
     await this.conditions.within(ISOLATION_WAIT_MS, () => suspect.ended || isAlone());
-    const noted =
-      this.session.note && !suspect.ended && isAlone() && this.session.note(suspect.lease, { alone: true });
-    const isolated = noted ? await noted.then(() => true).catch(() => false) : false;
-    if (!isolated) this.loop.wake();
+    const isolated = !suspect.ended && isAlone();
+    // A note that fails may have arrived all the same, so the job stays alone either way.
+    if (isolated) await this.session.note?.(suspect.lease, { alone: true }).catch(() => {});
+    else this.loop.wake();
     return isolated;
   }
 }

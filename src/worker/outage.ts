@@ -10,7 +10,6 @@ export class Outage {
   readonly #events: Events;
   readonly #logger: Logger;
   #sinceMs = 0;
-  #lastFailureMs = -Infinity;
 
   constructor(events: Events, logger: Logger) {
     this.#events = events;
@@ -21,14 +20,9 @@ export class Outage {
     return this.#failing.size > 0;
   }
 
-  get msSinceFailure(): number {
-    return performance.now() - this.#lastFailureMs;
-  }
-
   failed(loop: string, thrown: unknown): void {
     const error = toError(thrown);
-    this.#lastFailureMs = performance.now();
-    if (!this.ongoing) this.#sinceMs = this.#lastFailureMs;
+    if (!this.ongoing) this.#sinceMs = performance.now();
     this.#failing.add(loop);
 
     const kind = 'code' in error ? error.code : error.name;

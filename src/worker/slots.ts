@@ -9,7 +9,7 @@ interface SlotsHost extends Omit<ExecutionHost, 'release'> {
   readonly meter: ActivityMeter;
   /** A lease no longer takes up a slot. */
   readonly freed: (queue: string, ranMs: number) => void;
-  /** Resolves once `execution` is the only job here and the store knows it. False if that can't be had. */
+  /** Resolves once `execution` is the only job here. False if that can't be had. */
   readonly isolate: (execution: Execution) => Promise<boolean>;
 }
 
@@ -18,7 +18,7 @@ export class Slots {
   readonly executions = new Set<Execution>();
   readonly #host: SlotsHost & ExecutionHost;
   #open = true;
-  #isolating = false;
+  #suspect: Execution | undefined;
 
   constructor(host: SlotsHost) {
     this.#host = { ...host, release: (execution) => this.#release(execution) };
@@ -26,6 +26,11 @@ export class Slots {
 
   get free(): number {
     return this.#open && !this.#isolating ? this.#host.config.concurrency - this.executions.size : 0;
+  }
+
+  /** Only until the attempt ends: a handler that outlives its timeout must not hold up every slot. */
+  get #isolating(): boolean {
+    return this.#suspect?.ended === false;
   }
 
   /** The attempts that have not ended. */
@@ -110,15 +115,15 @@ export class Slots {
   }
 
   async #runAlone(suspect: Execution): Promise<void> {
-    this.#isolating = true;
+    this.#suspect = suspect;
     this.#seat(suspect);
-    this.#isolating = await this.#host.isolate(suspect);
+    if (!(await this.#host.isolate(suspect)) && this.#suspect === suspect) this.#suspect = undefined;
     await suspect.run();
   }
 
   #release(execution: Execution): void {
     this.executions.delete(execution);
-    if (this.executions.size === 0) this.#isolating = false;
+    if (this.#suspect === execution) this.#suspect = undefined;
     this.#host.freed(execution.lease.queue, this.#host.clock.now() - execution.startedAtMs);
   }
 }

@@ -38,13 +38,19 @@ export async function findIndexed(server: Server, keys: readonly string[]): Prom
   });
 }
 
+/** Such a key holds no job, and the next script that meets it sets it aside. */
+function emptyIfWrongType(error: Error): [cursor: Buffer, flat: Buffer[]] {
+  if (!error.message.startsWith('WRONGTYPE')) throw error;
+  return [Buffer.from('0'), []];
+}
+
 async function searchSet(server: Server, state: keyof typeof SET_OF, id: string): Promise<Entry | undefined> {
   const key = server.prefix + SET_OF[state];
   const pattern = `*${id.replace(/[*?[\]\\]/g, '\\$&')}*`;
   let cursor = '0';
   do {
     const [next, flat] = await server.use((redis) =>
-      redis.zscanBuffer(key, cursor, 'MATCH', pattern, 'COUNT', 2000),
+      redis.zscanBuffer(key, cursor, 'MATCH', pattern, 'COUNT', 2000).catch(emptyIfWrongType),
     );
     const hit = pairs(flat).find(([payload]) => readJob(payload).id === id);
     if (hit) return { state, payload: hit[0], atMs: msOfScore(hit[1]) };

@@ -77,8 +77,10 @@ export class RedisSession implements Session {
     hints: Hints,
   ) {
     let hasWarned = false;
+    let sockets = 0;
     const greeted = (info: ReadonlyMap<string, string>): void => {
       this.#waker.reset();
+      if (++sockets > 1) hints.reconnected?.();
       const policy = info.get('maxmemory_policy') ?? 'noeviction';
       if (policy === 'noeviction' || hasWarned) return;
       hasWarned = true;
