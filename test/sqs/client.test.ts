@@ -8,7 +8,7 @@ import { describe, expect, test } from 'vitest';
 import { drain, openClient } from '../support/clients.ts';
 import { recordingJob } from '../support/jobs.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { failure, REGION } from '../support/sqs-server.ts';
+import { failure, REGION } from '../support/sqs-server.mjs';
 import { items, range, refuseEntries, setUp } from './set-up.ts';
 
 const SEND = 'SendMessageBatch';
@@ -93,7 +93,8 @@ describe('a queue', () => {
     const { client } = await setUp();
     const job = defineJob({ name: 'Fail', queue, retry: 0, run: () => Promise.reject(new Error('no')) });
     await expect(client.enqueue(job)).rejects.toMatchObject({ code: 'QUEUE_NOT_FOUND', stored: 'no' });
-    for (const _ of range(2)) await client.queue(queue).create();
+    await client.queue(queue).create();
+    await client.queue(queue).create();
     await client.enqueue(job);
     await client.work({ jobs: [job] });
     const waiting = async () =>
@@ -194,13 +195,14 @@ describe('sending', () => {
 
   test('to a FIFO queue fails the jobs behind one that failed, unsent', async () => {
     const { sqs, client } = await setUp('a.fifo');
-    let behind;
+    const behind = [];
     sqs.intercept(SEND, async () => {
-      behind ??= client.enqueue('Job', 2, { queue: 'a.fifo' }).catch((error) => error);
+      if (behind.length === 0)
+        behind.push(client.enqueue('Job', 2, { queue: 'a.fifo' }).catch((error) => error));
       return failure('AccessDenied', 403);
     });
     await expect(client.enqueue('Job', 1, { queue: 'a.fifo' })).rejects.toMatchObject({ stored: 'no' });
-    expect(await behind).toMatchObject({ stored: 'no' });
+    expect(await behind[0]).toMatchObject({ stored: 'no' });
     expect(sqs.callsTo(SEND)).toHaveLength(1);
   });
 });

@@ -105,7 +105,7 @@ test('jobs keep the order of their enqueues, though the first call is slow', asy
 test('equal jobs are not merged, and a send whose reply is lost is', async () => {
   const { sqs, client, queues } = await setUp(queue);
   const mend = sqs.intercept('SendMessageBatch', (_, next) => next().then(mend));
-  for (const _ of range(3)) await client.enqueue('Same', 'same', { queue });
+  for (let sent = 0; sent < 3; sent++) await client.enqueue('Same', 'same', { queue });
   expect(sqs.callsTo('SendMessageBatch')).toHaveLength(4);
   expect(await queues[queue].counts()).toEqual({ visible: 3, hidden: 0 });
 });

@@ -3,7 +3,7 @@ import { defineJob } from 'fairturn';
 import { describe, expect, test } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
-import { failure } from '../support/sqs-server.ts';
+import { failure } from '../support/sqs-server.mjs';
 import { EMPTY, eventsOf, gate, items, openPolls, refuseEntries, setUp } from './set-up.ts';
 
 const VISIBILITY = 'ChangeMessageVisibilityBatch';
@@ -61,7 +61,7 @@ describe('a lease', () => {
     await expect.poll(() => sqs.callsTo(VISIBILITY)).toHaveLength(1);
 
     fail('long', new Error('no'));
-    setTimeout(extension.open, 100);
+    setTimeout(() => extension.open(), 100);
     await expect.poll(() => applied).toEqual([3, 3600]);
   });
 
@@ -87,7 +87,7 @@ describe('a stop', () => {
 
     const stopping = worker.stop();
     // Longer than the grace that every stop gives.
-    setTimeout(reply.open, 1000);
+    setTimeout(() => reply.open(), 1000);
     await stopping;
     expect(await queues.default.counts()).toEqual({ visible: 3, hidden: 0 });
     expect(sqs.callsTo('ReceiveMessage')).toHaveLength(1);

@@ -1,6 +1,6 @@
 import { defineJob, PermanentError } from 'fairturn';
 import { expect, test } from 'vitest';
-import { failure } from '../support/sqs-server.ts';
+import { failure } from '../support/sqs-server.mjs';
 import { attributeOf, EMPTY, eventsOf, range, setUp } from './set-up.ts';
 
 function failingJob(options, error = new RangeError('out of stock')) {

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { startSqsServer } from './sqs-server.ts';
+import { startSqsServer } from './sqs-server.mjs';
 
 const attribute = (StringValue) => ({ DataType: 'String', StringValue });
 
