@@ -1,0 +1,11 @@
+import { connect } from 'fairturn';
+import { queues } from './jobs.ts';
+import { requestExports } from './shop.ts';
+
+const client = await connect({ queues });
+
+await requestExports(client, 'megastore', ['January', 'February', 'March', 'April']);
+await requestExports(client, 'bakery', ['April']);
+
+for (const { tenant, input } of await client.queue('exports').peek()) console.log(tenant, input);
+await client.close();
