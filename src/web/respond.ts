@@ -31,7 +31,8 @@ const EXPECTED: readonly [title: string, status: Page['status'], codes: ErrorCod
   ["The store can't be reached", 503, ['STORE_UNAVAILABLE', 'CLIENT_CLOSED']],
   ['The store refused', 503, ['STORE_REFUSED', 'STORE_FULL', 'STORE_FORMAT']],
   ['Not on this store', undefined, ['UNSUPPORTED']],
-  ["That can't be done", 409, ['QUEUE_NOT_DYNAMIC', 'QUEUE_IN_USE', 'JOB_NOT_FOUND']],
+  ["That can't be done", 409, ['QUEUE_NOT_DYNAMIC', 'QUEUE_IN_USE']],
+  ['No such queue', 404, ['QUEUE_NOT_FOUND']],
   ["That doesn't look right", 400, ['INVALID_OPTION']],
 ];
 

@@ -79,17 +79,17 @@ function helpersFor(page) {
     rows: (panel) => page.getByRole('region', { name: panel }).locator('tbody tr').allInnerTexts(),
     says: (text) => shows(text, '#toast'),
     /** Follows a link, and waits for the new page's script. */
-    async follow(name, scope = page) {
+    follow: async (name, scope = page) => {
       await Promise.all([page.waitForEvent('load'), click(name, scope)]);
     },
-    async go(section) {
+    go: async (section) => {
       await Promise.all([
         page.waitForEvent('load'),
         page.locator('#sections a', { hasText: section }).click(),
       ]);
     },
     /** Checks the question that is put, and says yes. */
-    async confirm(question) {
+    confirm: async (question) => {
       await shows(question, 'dialog[open]');
       await page.locator('dialog button').click();
     },

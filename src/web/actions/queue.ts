@@ -20,12 +20,14 @@ export const QUEUE_ACTIONS = {
     },
   },
   clear: {
-    question: async (view) => ({
-      title: `Clear ${nameOf(view)}?`,
-      detail: `This deletes its ${count((await queueOf(view).stats()).waiting, 'waiting job')} for good. Running, scheduled and retrying jobs stay.`,
-      yes: 'Clear the queue',
-      destroys: true,
-    }),
+    async question(view) {
+      const { waiting } = await queueOf(view).stats();
+      const others = view.store.queues.purge
+        ? `On ${view.store.kind}, its delayed, retrying and running jobs go too.`
+        : 'Running, scheduled and retrying jobs stay.';
+      const detail = `This deletes its ${count(waiting, 'waiting job')} for good. ${others}`;
+      return { title: `Clear ${nameOf(view)}?`, detail, yes: 'Clear the queue', destroys: true };
+    },
     run: async (view) => `Deleted ${count(await queueOf(view).clear(), 'job')} from ${nameOf(view)}.`,
   },
   'mark-dynamic': {

@@ -47,7 +47,7 @@ function queueTable({ store, nowMs }: View, queues: readonly QueueReport[]): Htm
       look: 'trend wide',
       cell: ({ trend }) => [trend.waitChart, html`<span>${duration(trend.waitMs)}</span>`],
     },
-    hasJobs && { title: 'Next', look: 'grow wide', cell: nextJob },
+    hasJobs && { title: 'Next', look: 'grow widest', cell: nextJob },
   ]);
 }
 
@@ -97,7 +97,7 @@ export async function overviewPage(view: View): Promise<Page> {
       ? queueTable(view, queues)
       : empty(
           'No queues yet',
-          html`A queue shows here with its first job. Try <code>fairturn enqueue Hello</code>, or see a busy system with <code>fairturn demo --web</code>.`,
+          html`A queue shows here once it is used. Try <code>fairturn enqueue Hello</code>, or see a busy system with <code>fairturn demo --web</code>.`,
         );
   const body = [
     heading('Overview', verdict),

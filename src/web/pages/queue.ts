@@ -7,7 +7,7 @@ import { link } from '../links.ts';
 import { badge, empty, facts, heading, panel } from '../parts/blocks.ts';
 import { actionButton } from '../parts/controls.ts';
 import { tiles } from '../parts/tiles.ts';
-import { clipped, figure } from '../parts/text.ts';
+import { clipped } from '../parts/text.ts';
 import { ALARMING, type QueueReport, reportOn } from '../reading/health.ts';
 import type { Content, Html, Page, View } from '../view.ts';
 import { queueJobs } from './queue-jobs.ts';
@@ -70,7 +70,7 @@ export async function queuePage(view: View): Promise<Page> {
   const queue = await reportOn(view, state as QueueState, workers);
   const served =
     queue.servers &&
-    `${figure(queue.servers.length)} of ${count(workers?.length ?? 0, 'worker')} can take its jobs`;
+    `served by ${queue.servers.length > 0 ? count(queue.servers.length, 'worker') : 'no worker'}`;
   const { tone, why } = queue.health;
   const body = [
     heading(

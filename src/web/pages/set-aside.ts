@@ -29,14 +29,13 @@ const WORDS = {
     verb: 'Retry',
     time: 'Next try',
     order: 'Soonest first.',
-    whenEmpty: 'A job that fails waits here for its next attempt. There is nothing to do.',
+    whenEmpty: 'A job that fails waits here for its next attempt.',
   },
   dead: {
     verb: 'Retry',
     time: 'Died',
     order: 'Newest first.',
-    whenEmpty:
-      'A job that runs out of retries is kept here, to be retried or deleted. There is nothing to do.',
+    whenEmpty: 'A job that runs out of retries is kept here, to be retried or deleted.',
   },
 };
 

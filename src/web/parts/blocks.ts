@@ -6,7 +6,7 @@ import { clipped, figure, LONGEST_BLOCK } from './text.ts';
 
 export interface Column<Row> {
   readonly title: string;
-  /** Classes: `number` aligns right, `grow` takes the spare width, and `wide` is left out on a phone. */
+  /** Classes: `number` aligns right, `grow` takes the spare width, `wide` is left out on a phone, `widest` on a tablet too. */
   readonly look?: string;
   readonly cell: (row: Row, index: number) => Content;
 }

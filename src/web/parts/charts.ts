@@ -2,10 +2,9 @@ import { html } from 'hono/html';
 import type { Activity } from '../../scheduling/pace.ts';
 import { ACTIVITY } from '../../store/session.ts';
 import { formatDuration } from '../../support/duration.ts';
+import { type Counts, lastMinuteOf, meanWaitMs, sum } from '../reading/history.ts';
 import type { Html } from '../view.ts';
 import { figure } from './text.ts';
-
-type Counts = Pick<Activity, 'started' | 'finished' | 'failed' | 'waitedMs'>;
 
 export interface Trend {
   readonly lastMinute: Counts;
@@ -18,11 +17,6 @@ export interface Trend {
 const HEIGHT = 24;
 const STEP_MS = 2 * ACTIVITY.bucketMs;
 const STEPS = (ACTIVITY.buckets * ACTIVITY.bucketMs) / STEP_MS;
-
-function sum(stretches: readonly Counts[]): Counts {
-  const of = (name: keyof Counts): number => stretches.reduce((total, counts) => total + counts[name], 0);
-  return { started: of('started'), finished: of('finished'), failed: of('failed'), waitedMs: of('waitedMs') };
-}
 
 function bars(look: string, values: readonly number[], top: number): Html {
   const path = values.map((value, step) =>
@@ -43,13 +37,13 @@ export function trendOf(history: readonly Activity[], nowMs: number): Trend {
   const steps = byStep.map(sum);
   const finished = steps.map((step) => step.finished);
   const failed = steps.map((step) => step.failed);
-  const waits = steps.map(({ started, waitedMs }) => (started > 0 ? waitedMs / started : 0));
+  const waits = steps.map((step) => meanWaitMs(step) ?? 0);
   const mostFinished = Math.max(...finished);
   const longestWaitMs = Math.max(...waits);
-  const lastMinute = sum(history.filter(({ toMs }) => toMs > nowMs - 60_000));
+  const lastMinute = lastMinuteOf(history, nowMs);
   return {
     lastMinute,
-    waitMs: lastMinute.started > 0 ? lastMinute.waitedMs / lastMinute.started : undefined,
+    waitMs: meanWaitMs(lastMinute),
     throughputChart: chart(
       `Jobs finished in the last 5 minutes, failures in red. Peak: ${figure((mostFinished * 60_000) / STEP_MS)} a minute.`,
       [bars('finished', finished, mostFinished), bars('failed', failed, mostFinished)],

@@ -5,6 +5,7 @@ import type { QueueState, WorkerInfo } from '../../store/inspection.ts';
 import { count, describe } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
 import type { View } from '../view.ts';
+import { lastMinuteOf, meanWaitMs } from './history.ts';
 
 export type Tone = 'bad' | 'warn' | 'info' | 'good' | 'idle';
 
@@ -76,14 +77,15 @@ function healthOf(queue: Facts, listers: readonly WorkerInfo[], nowMs: number): 
   if (paused) return { label: 'Paused', tone: 'warn', why: 'Its jobs wait until it is resumed.' };
   if (waiting > 0 && servers?.length === 0)
     return { label: 'No worker', tone: 'bad', why: whyNoWorker(listers) };
-  const held = waiting > 0 && (limitReached(queue) ?? stuck(queue, nowMs));
-  if (held) return latencyMs >= BEHIND_MS && held.tone === 'info' ? { ...held, tone: 'warn' } : held;
-  if (latencyMs >= BEHIND_MS)
-    return {
-      label: 'Behind',
-      tone: 'warn',
-      why: 'Its jobs wait long for their turn. More slots would help.',
-    };
+  const held = waiting > 0 ? (limitReached(queue) ?? stuck(queue, nowMs)) : undefined;
+  if (held && ALARMING.includes(held.tone)) return held;
+  // Where tenants take turns, the next job's wait jumps about, and the mean is the steadier sign.
+  const waitMs = meanWaitMs(lastMinuteOf(activity ?? [], nowMs)) ?? latencyMs;
+  if (waiting > 0 && waitMs >= BEHIND_MS) {
+    const why = `Its jobs wait about ${formatDuration(waitMs)}. ${held?.why ?? 'More slots or higher limits would help.'}`;
+    return { label: 'Behind', tone: 'warn', why };
+  }
+  if (held) return held;
   const isMoving = running > 0 || (activity?.at(-1)?.toMs ?? 0) > nowMs - STUCK_MS;
   if (isMoving || (waiting > 0 && servers)) return { label: 'Working', tone: 'good' };
   return { label: waiting > 0 ? 'Waiting' : 'Idle', tone: 'idle' };
