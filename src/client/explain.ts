@@ -67,11 +67,15 @@ async function serversOf(store: Store, queue: QueueState, nowMs: number): Promis
   }));
 }
 
+function canStartJobs({ waiting, paused, running, settings, rateFreeInMs }: QueueState): boolean {
+  return waiting > 0 && !paused && running < (settings.concurrency ?? Infinity) && rateFreeInMs === undefined;
+}
+
 async function rivalsOf(store: Store, queue: string, servers: readonly Server[]): Promise<string[]> {
   const names = new Set(servers.flatMap((server) => server.queues.map(({ name }) => name)));
   names.delete(queue);
   const states = await store.queues.states([...names]);
-  return states.filter((state) => state.waiting > 0 && !state.paused).map((state) => state.name);
+  return states.filter(canStartJobs).map((state) => state.name);
 }
 
 /** `undefined` if the job has moved since `entry` was read. */

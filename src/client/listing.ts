@@ -1,9 +1,9 @@
 import { name, tenant } from '../job/enqueue-options.ts';
 import { JOB_STATES, type JobInfo, type JobState } from '../job/info.ts';
-import type { ListedEntry, Records } from '../store/inspection.ts';
 import { need, type Store } from '../store/store.ts';
 import { checked, invalidOption, options, rule, text, wholeNumber } from '../support/options.ts';
 import { infoOf } from './entries.ts';
+import { waitingEntries } from './waiting-entries.ts';
 
 export interface JobFilter {
   queue?: string;
@@ -17,7 +17,7 @@ export interface JobQuery extends JobFilter {
   state: JobState;
   /** Default 100. */
   limit?: number;
-  /** From the previous page of the same query. */
+  /** From the previous page of the same query. If the job that it points to has gone, some may be listed again. */
   cursor?: string;
 }
 
@@ -26,8 +26,6 @@ export interface JobPage {
   /** Present if there is another page. */
   cursor?: string;
 }
-
-const PAGE = 200;
 
 export const filterShape = {
   queue: name.optional(),
@@ -53,25 +51,6 @@ export function matches(job: JobInfo, { queue, name, tenant, error }: JobFilter)
     fits(error?.name, job.error?.name) &&
     fits(error?.message, job.error?.message)
   );
-}
-
-/** Queue by queue, each in run order. A cursor is an offset and a queue's name. */
-async function* waitingEntries(
-  records: Records,
-  queues: readonly string[],
-  cursor = '0:',
-): AsyncIterable<ListedEntry> {
-  const [, firstOffset, firstQueue = ''] = /^(\d+):(.*)$/s.exec(cursor) ?? [];
-  for (const queue of queues.toSorted().filter((other) => other >= firstQueue)) {
-    let offset = queue === firstQueue ? Number(firstOffset ?? 0) : 0;
-    for (
-      let page = await records.waiting(queue, offset, PAGE);
-      page.length > 0;
-      page = await records.waiting(queue, offset, PAGE)
-    ) {
-      for (const entry of page) yield { ...entry, cursor: `${offset++}:${queue}` };
-    }
-  }
 }
 
 /** Cursors are wrapped, so that callers treat them as opaque and one from elsewhere is noticed. */

@@ -43,7 +43,7 @@ class JsonCheck {
   }
 
   visit(value: unknown): void {
-    this.#leastBytes += typeof value === 'string' ? value.length + 2 : 2;
+    this.#leastBytes += typeof value === 'string' ? value.length + 2 : 1;
     if (this.#leastBytes > this.#limits.bytes) throw tooLarge(this.#label, this.#limits.bytes);
     if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value))
       return;
@@ -52,6 +52,8 @@ class JsonCheck {
         `is ${kindOf(value)}, which JSON would change. Convert it to a string, number or plain object.`,
       );
     }
+    if ('toJSON' in value && typeof value.toJSON === 'function')
+      throw this.#fault('has a toJSON method, so JSON would change it. Pass what that method returns.');
     if (this.#ancestors.includes(value)) throw this.#fault('refers back to itself. Remove the cycle.');
     if (this.#ancestors.length >= this.#limits.depth) {
       this.#path.length = 0;

@@ -76,7 +76,7 @@ export class Planner {
     for (const { queue, count, held } of reported) {
       this.#hold(queue, count);
       try {
-        this.#strategyOf.get(queue)?.found?.(queue, count, now, held);
+        this.#watch('found', this.#strategyOf.get(queue)?.found?.(queue, count, now, held));
       } catch (thrown) {
         this.#threw('found', thrown);
       }
@@ -86,7 +86,7 @@ export class Planner {
   finished(queue: string, ranMs: number, now: number): void {
     this.#hold(queue, -1);
     try {
-      this.#strategyOf.get(queue)?.finished?.(queue, ranMs, now);
+      this.#watch('finished', this.#strategyOf.get(queue)?.finished?.(queue, ranMs, now));
     } catch (thrown) {
       this.#threw('finished', thrown);
     }
@@ -98,11 +98,15 @@ export class Planner {
 
   #listOf({ strategy, names }: TierState, now: number, slots: number): Tier {
     try {
-      const queues = strategy.next(now, slots).filter((name) => {
+      const listed: unknown = strategy.next(now, slots);
+      this.#watch('next', listed);
+      if (!Array.isArray(listed))
+        throw new TypeError('it must return an array of queue names, and not a promise of one');
+      const queues = listed.filter((name: string) => {
         if (names.has(name)) return true;
-        this.#fault(
-          `The strategy named the queue ${describe(name)}, which is not one of its own. It is skipped.`,
-        );
+        // One list may serve for every tier, so a queue of another tier is no stranger.
+        if (!this.#strategyOf.has(name))
+          this.#fault(`The strategy named the queue ${describe(name)}, which this worker doesn't serve.`);
         return false;
       });
       return { queues, rotate: strategy.rotate === true };
@@ -112,10 +116,15 @@ export class Planner {
     }
   }
 
+  /** An async method fails by rejecting, which would end the process if nobody heard it. */
+  #watch(method: string, returned: unknown): void {
+    if (returned instanceof Promise) returned.catch((thrown: unknown) => this.#threw(method, thrown));
+  }
+
   #threw(method: string, thrown: unknown): void {
     const cause = toError(thrown);
     const meanwhile = method === 'next' ? ' While it does, its queues take equal turns.' : '';
-    this.#fault(`The strategy's ${method}() threw: ${cause.message}.${meanwhile}`, cause);
+    this.#fault(`The strategy's ${method}() failed: ${cause.message}.${meanwhile}`, cause);
   }
 
   #fault(message: string, cause?: Error): void {

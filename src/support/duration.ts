@@ -12,7 +12,8 @@ export function parseDuration(value: unknown): number | undefined {
   if (value === 0) return 0;
   const match = typeof value === 'string' && /^(\d+(?:\.\d+)?|\.\d+) ?(ms|s|m|h|d)$/.exec(value.trim());
   if (!match) return undefined;
-  const ms = Number(match[1]) * UNIT_MS[match[2] as Unit];
+  // The last digit of a binary product is noise: 4096.801 * 1000 is 4096801.0000000005.
+  const ms = Number((Number(match[1]) * UNIT_MS[match[2] as Unit]).toPrecision(15));
   return ms <= LONGEST_MS ? ms : undefined;
 }
 
