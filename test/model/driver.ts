@@ -1,0 +1,111 @@
+// Plays a worker's part by hand against a real store, so that a run is quick and has one possible outcome.
+import { join } from 'node:path';
+import { connectWithClock } from '../../dist/client/connect.js';
+import { buried, GONE, handedBack, putOff } from '../../dist/job/destination.js';
+import { readJob } from '../../dist/job/payload.js';
+import { Database } from '../../dist/store/sqlite/database.js';
+import { Promoter } from '../../dist/worker/promoter.js';
+import { recordingLogger } from '../support/clients.ts';
+import { startRedis } from '../support/redis-server.ts';
+import { scratchFolder } from '../support/scratch.ts';
+
+const PLAN = { limits: new Map(), tiers: [{ queues: ['default'], rotate: false }] };
+const WORKER = { id: 'model', leaseMs: 3_600_000, queues: [{ name: 'default' }] };
+
+class Driver {
+  #ids = new Map();
+  #leases = new Map();
+
+  static async open(url, clock, tenantState) {
+    const client = await connectWithClock({ url, logger: recordingLogger() }, clock);
+    const session = (await client.core.ready()).openSession(WORKER, { work() {}, due() {} });
+    return Object.assign(new Driver(), {
+      client,
+      queue: client.queue('default'),
+      session,
+      clock,
+      tenantState,
+    });
+  }
+
+  async enqueue(name, options) {
+    this.#ids.set(name, await this.client.enqueue('Job', name, options));
+  }
+
+  job(name) {
+    return this.client.job(this.#ids.get(name));
+  }
+
+  async order() {
+    return (await this.queue.peek({ limit: 1000 })).map((job) => job.input);
+  }
+
+  /** Ends the named runs and fills `slots` in one call, as a worker does. Gives the names of the jobs taken. */
+  async exchange(endings, slots = 0) {
+    const settlements = endings.map(({ name, outcome, delayMs }) => {
+      const lease = this.#leases.get(name);
+      const job = readJob(lease.payload, lease.queue);
+      const destinations = {
+        done: () => GONE,
+        failed: () => putOff(job, 'retrying', delayMs, this.clock.now()),
+        died: () => buried(job, this.clock.now()),
+        stopped: () => handedBack(job),
+      };
+      return { lease, destination: destinations[outcome]() };
+    });
+    const plan = slots > 0 ? { ...PLAN, slots, shared: slots } : undefined;
+    const { refused, offers } = await this.session.exchange(settlements, plan);
+    if (refused.size > 0) throw new Error(`${this.client.url} refused a settlement`);
+    return (offers.get('default')?.leases ?? []).map((lease) => {
+      const [name] = readJob(lease.payload).args;
+      this.#leases.set(name, lease);
+      return name;
+    });
+  }
+
+  promote() {
+    return new Promoter(this.session.upkeep, this.clock, new AbortController().signal).promote();
+  }
+
+  async close() {
+    this.session.close();
+    await this.client.close();
+  }
+}
+
+async function sqliteTenantState(path) {
+  const db = await Database.open(path, 1000);
+  const rows = ['turns', 'waiting', 'running', 'queues WHERE tenant_jobs != 0'].flatMap((source) =>
+    db.all(`SELECT * FROM ${source}`),
+  );
+  await db.close();
+  return rows;
+}
+
+/** Whatever is not one of the keys that an idle queue keeps. */
+async function redisTenantState(redis) {
+  const kept =
+    /^(queues|dynamic_queues|fairturn:(format|queues|paused|sleepers|leases|(queue|sent|starts):.*))$/;
+  return (await redis.keys('*')).filter((key) => !kept.test(key));
+}
+
+/** Gives a function that runs its argument with a clock that stands still and an empty store of each kind. */
+export async function startStores() {
+  const folder = scratchFolder();
+  const { url, redis } = await startRedis();
+  let runs = 0;
+  return async (run) => {
+    const clock = { ms: Date.now(), now: () => clock.ms, after: () => () => {} };
+    const path = join(folder, `${runs++}.db`);
+    await redis.flushall();
+    const drivers = [
+      await Driver.open(`sqlite:${path}`, clock, () => sqliteTenantState(path)),
+      await Driver.open(url, clock, () => redisTenantState(redis)),
+    ];
+    try {
+      await run({ clock, onBoth: (act) => Promise.all(drivers.map(act)) });
+    } finally {
+      await Promise.all(drivers.map((driver) => driver.close()));
+    }
+  };
+}

@@ -1,0 +1,65 @@
+import fc from 'fast-check';
+import { test } from 'vitest';
+import { seeded } from '../support/properties.ts';
+import { startStores } from './driver.ts';
+import { Trial } from './trial.ts';
+
+// Few values, so that ties and collisions are the common case.
+const priority = fc.constantFrom(0, 0, 0, 2, 2, -1.5);
+const index = fc.nat(30);
+const ticks = fc.constantFrom(0, 0, 0, 1, 9);
+const between = (min, max) => fc.integer({ min, max });
+const step = (weight, kind, fields) => ({
+  weight,
+  arbitrary: fc.record({ kind: fc.constant(kind), ...fields }, { noNullPrototype: true }),
+});
+const change = (weight, name, ...values) =>
+  step(weight, 'configure', { change: fc.constantFrom(...values.map((value) => ({ [name]: value }))) });
+
+function jobSteps(...owners) {
+  const job = fc
+    .tuple(priority, ticks, fc.constantFrom(...owners))
+    .map(([priority, ticks, owner]) => ({ priority, ticks, ...owner }));
+  return [
+    step(10, 'enqueue', { jobs: fc.array(job, { minLength: 1, maxLength: 4 }) }),
+    step(10, 'rescore', { index, priority }),
+    step(2, 'cancel', { index }),
+    step(2, 'revive', { index }),
+    step(7, 'take', { slots: between(1, 4) }),
+    step(4, 'finish', { index, outcome: fc.constantFrom('done', 'done', 'died'), slots: between(0, 2) }),
+    step(3, 'fail', { index, ticks }),
+    step(4, 'stop', { stride: between(1, 3) }),
+    step(3, 'wait', { ticks: between(1, 12) }),
+    change(2, 'dynamic', true, true, true, false),
+  ];
+}
+
+const TENANTS = [{}, {}, { tenant: 'a' }, { tenant: 'a' }, { tenant: '' }, { tenant: 'c', tenantWeight: 3 }];
+const LIMITS = [
+  change(3, 'tenantConcurrency', 1, 2, 3, null),
+  change(1, 'concurrency', 1, 4, null),
+  // The window outlasts a run, because Redis measures it on its own clock.
+  change(1, 'rate', { max: 3, per: '1d' }, { max: 8, per: '1d' }, null),
+  step(1, 'pause', { paused: fc.constantFrom(false, false, true) }),
+];
+const AGING = [change(3, 'agingPerMinute', 1, 10, null)];
+
+test.each([
+  ['priorities', jobSteps({})],
+  ['tenants', jobSteps(...TENANTS)],
+  ['tenants and limits', [...jobSteps(...TENANTS), ...LIMITS]],
+  ['tenants, limits and aging', [...jobSteps(...TENANTS), ...LIMITS, ...AGING]],
+])('SQLite, Redis and a simple model agree on the order, with %s', { timeout: 600_000 }, async (_, kinds) => {
+  const withStores = await startStores();
+  const steps = fc.array(fc.oneof(...kinds), { maxLength: 80, size: 'max' });
+  await fc.assert(
+    fc.asyncProperty(steps, (steps) =>
+      withStores(async (stores) => {
+        const trial = new Trial(stores);
+        await trial.play([{ kind: 'configure', change: { dynamic: true } }, ...steps]);
+        await trial.drain();
+      }),
+    ),
+    seeded(20),
+  );
+});

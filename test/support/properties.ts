@@ -1,0 +1,5 @@
+/** fast-check's settings. FAIRTURN_TEST_SEED tries other cases, and FAIRTURN_TEST_RUNS multiplies their number. */
+export function seeded(numRuns) {
+  const { FAIRTURN_TEST_SEED = '1', FAIRTURN_TEST_RUNS = '1' } = process.env;
+  return { seed: Number(FAIRTURN_TEST_SEED), numRuns: Math.ceil(numRuns * Number(FAIRTURN_TEST_RUNS)) };
+}
