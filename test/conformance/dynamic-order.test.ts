@@ -1,7 +1,8 @@
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
-import { gatedJob, recordingJob, waitingInputs } from '../support/jobs.ts';
+import { eventsOf, gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
+import { forkProgram } from '../support/programs.ts';
 import { forEachStore } from '../support/stores.ts';
 
 const NEEDS = ['dynamic queues'];
@@ -104,19 +105,120 @@ forEachStore((conforms) => {
     );
   });
 
-  conforms('keeps the priority through a retry with no backoff', NEEDS, async ({ client }) => {
-    const ran = [];
-    const job = defineJob({
-      name: 'Flaky',
-      backoff: () => 0,
-      run(input, { attempt, priority }) {
-        ran.push(`${input} ${priority}`);
-        if (input === 'H' && attempt === 1) throw new Error('once');
-      },
+  conforms(
+    'runs the worked example, step by step, on two worker processes',
+    NEEDS,
+    async ({ client, url }) => {
+      const expectRow = (...row) =>
+        expect
+          .poll(async () => [
+            alpha.messages.at(-1),
+            beta.messages.at(-1),
+            (await waitingInputs(client)).join(' '),
+          ])
+          .toEqual(row);
+      await client.queue('default').configure({ dynamic: true });
+      await enqueueAll(client, 'Step', { D: 1, B: 10, A: 20, C: 5 });
+      expect(await waitingInputs(client)).toEqual(['A', 'B', 'C', 'D']);
+
+      const workers = [forkProgram('stepped-worker', url), forkProgram('stepped-worker', url)];
+      await expect.poll(() => workers.flatMap(({ messages }) => messages)).toHaveLength(2);
+      const [alpha, beta] = workers[0].messages[0] === 'A' ? workers : workers.toReversed();
+      await expectRow('A', 'B', 'C D');
+      await enqueueAll(client, 'Step', { E: 7 });
+      await expectRow('A', 'B', 'E C D');
+      await enqueueAll(client, 'Step', { F: 2 });
+      await expectRow('A', 'B', 'E C F D');
+      beta.send('end');
+      await expectRow('A', 'E', 'C F D');
+      alpha.send('end');
+      await expectRow('C', 'E', 'F D');
+    },
+  );
+
+  for (const [path, options] of Object.entries({
+    'a retry with no backoff': { backoff: () => 0 },
+    'a retry after a backoff': { backoff: () => '100ms' },
+    'revival from the dead set': { retry: 0 },
+  })) {
+    conforms(`keeps the priority through ${path}`, NEEDS, async ({ client }) => {
+      const { job, started, running, finish, fail } = gatedJob(options);
+      await client.queue('default').configure({ dynamic: true });
+      await client.enqueueMany(job, numbered('other', 20, { priority: 10 }));
+      const handle = client.job(await client.enqueue(job, 'H', { priority: 90 }));
+      const { failed } = eventsOf(await client.work({ jobs: [job], concurrency: 1 }));
+      await expect.poll(() => started).toEqual(['H']);
+      fail('H', new Error('once'));
+      await expect.poll(() => [failed.length, started.length]).toEqual([1, 2]);
+
+      if (options.retry === 0) await handle.retry();
+      if (started[1] !== 'H') {
+        await expect.poll(() => handle.get()).toMatchObject({ state: 'waiting' });
+        finish('other0');
+      }
+      await expect.poll(() => running.get('H')).toMatchObject({ priority: 90, attempt: 2 });
+      expect(started).toHaveLength(path.includes('no backoff') ? 2 : 3);
     });
+  }
+
+  conforms(
+    're-scores a scheduled or retrying job, and leaves its due time alone',
+    NEEDS,
+    async ({ client }) => {
+      const job = defineJob({
+        name: 'Flaky',
+        priority: 3,
+        backoff: () => '1h',
+        run: () => Promise.reject(new Error()),
+      });
+      await client.queue('default').configure({ dynamic: true });
+      const ids = await client.enqueueMany(job, [{ input: 'retrying' }, { input: 'scheduled', delay: '1h' }]);
+      await drain(client, { jobs: [job] });
+      await client.enqueue(job, 'waiting', { priority: 5 });
+      for (const handle of ids.map((id) => client.job(id))) {
+        const before = await handle.get();
+        expect(before).toMatchObject({ state: before.input, priority: 3 });
+        expect([await handle.setPriority(9), await handle.setPriority(9)]).toEqual([true, false]);
+        expect(await handle.get()).toEqual({ ...before, priority: 9 });
+        await handle.retry();
+      }
+      expect(await waitingInputs(client)).toEqual(['retrying', 'scheduled', 'waiting']);
+    },
+  );
+
+  conforms('re-scores no job that is running, gone or in a plain queue', NEEDS, async ({ client }) => {
+    const { job, started } = gatedJob();
+    const [running, waiting] = await client.enqueueMany(job, numbered('job', 2));
+    await client.work({ jobs: [job], concurrency: 1 });
+    await expect.poll(() => started).toHaveLength(1);
+    await expect(client.job(waiting).setPriority(1)).rejects.toMatchObject({ code: 'QUEUE_NOT_DYNAMIC' });
     await client.queue('default').configure({ dynamic: true });
-    await enqueueAll(client, job, { other: 10, H: 90 });
-    await drain(client, { jobs: [job] });
-    expect(ran).toEqual(['H 90', 'H 90', 'other 10']);
+    expect([await client.job(running).setPriority(1), await client.job('gone').setPriority(1)]).toEqual([
+      false,
+      false,
+    ]);
+  });
+
+  conforms(
+    'strands no job when a long queue is marked and unmarked under running workers',
+    NEEDS,
+    async ({ client, open }) => {
+      const { job, ran } = recordingJob();
+      const items = numbered('job', 1500);
+      await client.enqueueMany(job, items);
+      await (await open()).work({ jobs: [job], concurrency: 4 });
+      for (let dynamic = true; ran.length < items.length; dynamic = !dynamic) {
+        await client.queue('default').configure({ dynamic });
+        const before = ran.length;
+        await expect.poll(() => ran.length).toBeGreaterThanOrEqual(Math.min(before + 150, items.length));
+      }
+      expect(ran).toEqual(items.map(({ input }) => input));
+    },
+  );
+
+  conforms('applies the settings given to connect before first use', NEEDS, async ({ open }) => {
+    const client = await open({ queues: { default: { dynamic: true } } });
+    await enqueueAll(client, 'Any', { low: 1, high: 2 });
+    expect(await waitingInputs(client)).toEqual(['high', 'low']);
   });
 });

@@ -32,3 +32,20 @@ export function gatedJob(options = {}) {
 export async function waitingInputs(client, queue = 'default') {
   return (await client.queue(queue).peek({ limit: 10_000 })).map((job) => job.input);
 }
+
+/** Collects a worker's events by name: `completed`, `failed`, `dead`, `cancelled`, `expired` and `error`. */
+export function eventsOf(worker) {
+  const events = { completed: [], failed: [], dead: [], cancelled: [], expired: [], error: [] };
+  for (const [name, heard] of Object.entries(events)) worker.on(name, (event) => void heard.push(event));
+  return events;
+}
+
+/** A job whose every attempt throws `error`. */
+export function failingJob(options = {}, error = new Error('boom')) {
+  return defineJob({ name: 'Failing', ...options, run: () => Promise.reject(error) });
+}
+
+/** Items for `enqueueMany` whose inputs are `${label}0`, `${label}1` and so on. */
+export function numbered(label, length, options = {}) {
+  return Array.from({ length }, (_, index) => ({ input: `${label}${index}`, ...options }));
+}
