@@ -1,5 +1,6 @@
 --@include turns
 --@include caps
+--@include best
 -- A dynamic queue's sorted set: putting a job in, taking one out, and taking the best to run.
 
 -- `job` has id, priority, tenant, weight and since. `before` is the standing of a job that was here already.
@@ -36,32 +37,16 @@ local function unrank(ranked)
   if q.cap or q.stale then leaveCap(q, ranked.tenant, ranked.member) end
 end
 
--- A member whose record was evicted or deleted by hand goes on as junk, so that it is seen in the dead set.
-local function recordOf(q, key, record, member)
-  if record then return record end
-  record = newRecord(string.sub(member, 1, ORDER_BYTES), q.name, '', 'The payload of job ' .. key .. ' is missing.')
-  redis.call('HSET', recordsKey, key, record)
-  return record
-end
-
--- Takes the best jobs out of the ranks. Gives their keys and records, which stay in the hash.
+-- Takes the best jobs out of the ranks, and out of their tenants' turns and caps. Gives their keys and records.
 local function popRanked(q, count)
-  local popped = shared('ZPOPMAX', q.cap and readyKey(q) or q.ranks, count)
-  local keys = {}
-  for index = 1, #popped / 2 do keys[index] = string.sub(popped[index * 2 - 1], ORDER_BYTES + 1) end
-  local records = inBatches('HMGET', recordsKey, keys)
-  q.lastTurns = {}
-
+  local keys, records, popped = popBest(q, q.cap and readyKey(q) or q.ranks, count)
   local members = {}
-  for index, key in ipairs(keys) do
-    local member = popped[index * 2 - 1]
-    records[index] = recordOf(q, key, records[index], member)
-    if q.tenantJobs > 0 or q.cap then
-      local _, tenant = headerOf(records[index])
-      if q.tenantJobs > 0 then leaveTurns(q, tonumber(popped[index * 2]), tenant, standingOf(member).turn) end
-      if q.cap then members[index] = member end
-      if q.cap and tenant ~= '' then redis.call('ZREM', lineKey(q, tenant), member) end
-    end
+  q.lastTurns = {}
+  for index, record in ipairs(records) do
+    local member, _, tenant = popped[index * 2 - 1], headerOf(record)
+    if q.tenantJobs > 0 then leaveTurns(q, tonumber(popped[index * 2]), tenant, standingOf(member).turn) end
+    if q.cap then members[index] = member end
+    if q.cap and tenant ~= '' then redis.call('ZREM', lineKey(q, tenant), member) end
   end
   inBatches('ZREM', q.ranks, members)
   return keys, records

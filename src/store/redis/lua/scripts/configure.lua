@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 --@include caps
---@include lease
+--@include workers
 --@include rate
 -- Changes a queue's mark, settings or pause. `set` holds fields as text, and '' removes one.
 local name, set = request.queue, request.set or {}

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
---@include lease
+--@include workers
 -- Gives the leases of one worker that has stopped renewing. Forgets those that hold nothing any more.
 for _, worker in ipairs(redis.call('ZRANGEBYSCORE', leasesKey, '-inf', nowMs(), 'LIMIT', 0, 10)) do
   if worker ~= request.worker then
