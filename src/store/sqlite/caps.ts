@@ -1,6 +1,6 @@
 // In a queue with `tenantConcurrency`, a job is `ready` if it is among as many of its tenant's best as the
 // tenant has room to start. A claim reads only ready jobs, so it never steps over those that are held back.
-import type { Queue, Transaction } from './transaction.ts';
+import { LIMIT, type Queue, type Transaction } from './transaction.ts';
 
 interface Touched {
   readonly queue: Queue;
@@ -48,7 +48,7 @@ export class Caps {
     // Each job that joined can have pushed one ready job past the edge.
     const best = db.all<Candidate>(
       `SELECT sort, turn, arrival, ready FROM waiting INDEXED BY waiting_by_tenant
-       WHERE queue = ? AND capped_tenant = ? ORDER BY sort, turn, arrival LIMIT ?`,
+       WHERE queue = ? AND capped_tenant = ? ORDER BY sort, turn, arrival ${LIMIT}`,
       queue.name,
       tenant,
       room + joined,

@@ -1,4 +1,5 @@
 // The hot path: settle what finished, then claim for the free slots.
+import { GONE } from '../../job/destination.ts';
 import { NOTHING, type Plan, type Supply, takenBy, walk } from '../../scheduling/walk.ts';
 import type { Lease, Offer, Revocation, Settlement } from '../session.ts';
 import { Caps } from './caps.ts';
@@ -26,6 +27,20 @@ export function settle(
 ): Revocation | undefined {
   const { db } = transaction;
   const key = Number(lease.key);
+  const queue = transaction.edit(lease.queue);
+  const { concurrency, tenantConcurrency } = queue.settings;
+  const isLimited = concurrency !== undefined || tenantConcurrency !== undefined;
+  // Most jobs just go, and then nothing need be read first.
+  const justGoes = destination === GONE && !isLimited;
+  if (
+    justGoes &&
+    db.run('DELETE FROM running WHERE job = ? AND token = ? AND NOT cancelled', key, lease.token) > 0
+  ) {
+    db.run('DELETE FROM jobs WHERE key = ?', key);
+    queue.running--;
+    return undefined;
+  }
+
   const row = db.get<RunningRow>(
     'SELECT tenant, turn, arrival, cancelled FROM running WHERE job = ? AND token = ?',
     key,
@@ -36,10 +51,8 @@ export function settle(
 
   db.run('DELETE FROM running WHERE job = ?', key);
   db.run('DELETE FROM jobs WHERE key = ?', key);
-  const queue = transaction.edit(lease.queue);
   queue.running--;
-  const { concurrency, tenantConcurrency } = queue.settings;
-  if (concurrency !== undefined || tenantConcurrency !== undefined) {
+  if (isLimited) {
     transaction.part(Caps).touch(queue, row.tenant);
     transaction.wake(queue.name);
   }

@@ -4,7 +4,7 @@ import type { Place } from '../../job/destination.ts';
 import { isJunk, readJob, type StoredJob } from '../../job/payload.ts';
 import { agedScore } from '../../scheduling/turns.ts';
 import { Caps } from './caps.ts';
-import { isRanking, type Queue, type Transaction, tenantKey } from './transaction.ts';
+import { isRanking, LIMIT, type Queue, type Transaction, tenantKey } from './transaction.ts';
 import { type Standing, Turns } from './turns.ts';
 
 export const RANKED = 0;
@@ -106,7 +106,7 @@ export function inRunOrder({ db }: Transaction, queue: string, offset: number, l
   // The offset is skipped in the index alone, before any payload is read.
   return db.all(
     `SELECT ${COLUMNS} FROM (
-       SELECT * FROM waiting WHERE queue = ? ORDER BY lane, sort, turn, arrival LIMIT ? OFFSET ?
+       SELECT * FROM waiting WHERE queue = ? ORDER BY lane, sort, turn, arrival ${LIMIT} OFFSET ?
      ) w CROSS JOIN jobs j ON j.key = w.job ORDER BY w.lane, w.sort, w.turn, w.arrival`,
     queue,
     limit,
@@ -122,8 +122,7 @@ export function isCapped(queue: Queue): boolean {
 export function startable(transaction: Transaction, queue: Queue, most: number): number {
   if (!isCapped(queue)) return Math.min(most, queue.ranked + queue.listed);
   transaction.part(Caps).flush();
-  const sql =
-    'SELECT count(*) AS n FROM (SELECT 1 FROM waiting INDEXED BY waiting_ready WHERE queue = ? AND ready = 1 LIMIT ?)';
+  const sql = `SELECT count(*) AS n FROM (SELECT 1 FROM waiting INDEXED BY waiting_ready WHERE queue = ? AND ready = 1 ${LIMIT})`;
   return transaction.db.get<{ n: number }>(sql, queue.name, most)?.n ?? 0;
 }
 
@@ -131,7 +130,7 @@ export function startable(transaction: Transaction, queue: Queue, most: number):
 export function takeNext(transaction: Transaction, queue: Queue, count: number): WaitingRow[] {
   const { db } = transaction;
   const lane = queue.settings.dynamic ? RANKED : LISTED;
-  const order = 'ORDER BY w.sort, w.turn, w.arrival LIMIT ?';
+  const order = `ORDER BY w.sort, w.turn, w.arrival ${LIMIT}`;
   const join = 'CROSS JOIN jobs j ON j.key = w.job WHERE w.queue = ?';
   const rows = isCapped(queue)
     ? db.all<WaitingRow>(
@@ -176,7 +175,7 @@ export function tidy(transaction: Transaction, name: string): boolean {
   // The ranks go to the front of the list, the last first, which leaves them in run order.
   const order = ranking ? 'w.sort, w.turn, w.arrival' : 'w.sort DESC, w.turn DESC, w.arrival DESC';
   const rows = transaction.db.all<WaitingRow>(
-    `SELECT ${COLUMNS} FROM waiting w CROSS JOIN jobs j ON j.key = w.job WHERE w.queue = ? AND w.lane = ? ORDER BY ${order} LIMIT ?`,
+    `SELECT ${COLUMNS} FROM waiting w CROSS JOIN jobs j ON j.key = w.job WHERE w.queue = ? AND w.lane = ? ORDER BY ${order} ${LIMIT}`,
     name,
     ranking ? LISTED : RANKED,
     TIDY_STEP,

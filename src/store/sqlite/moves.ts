@@ -5,7 +5,7 @@ import type { StoredJob } from '../../job/payload.ts';
 import type { Move } from '../session.ts';
 import type { AddResult } from '../store.ts';
 import { occupy, type Spot, spotFor, vacate } from './line.ts';
-import { type Transaction, tenantKey } from './transaction.ts';
+import { LIMIT, type Transaction, tenantKey } from './transaction.ts';
 import type { Standing } from './turns.ts';
 
 /** A job due this soon is worth waking the workers for. They find a later one by themselves. */
@@ -44,8 +44,7 @@ function shelve(
 
 /** Removes the oldest jobs of a state: those from before `beforeMs`, and at least `surplus`. */
 export function trim(transaction: Transaction, state: string, beforeMs: number, surplus = 0): void {
-  const oldest =
-    'DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE state = ? AND at <= ? ORDER BY at, key LIMIT ?)';
+  const oldest = `DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE state = ? AND at <= ? ORDER BY at, key ${LIMIT})`;
   let removed = transaction.db.run(oldest, state, beforeMs, TRIM_STEP);
   if (surplus > removed)
     removed += transaction.db.run(oldest, state, Infinity, Math.min(surplus - removed, TRIM_STEP));

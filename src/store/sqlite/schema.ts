@@ -6,6 +6,11 @@ import { notOurs } from './failures.ts';
 /** "ftrn", which tells our files from other SQLite databases. */
 const APPLICATION_ID = 0x6674726e;
 
+/** A checkpoint syncs the disk twice, and the default of 1,000 pages would bring one every 200 small commits. */
+const CONNECTION_SETTINGS = `
+  PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000;
+  PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY`;
+
 /** The schema's version is the number of these that have run. A released one is never changed. */
 const MIGRATIONS = [
   `
@@ -72,7 +77,7 @@ function versionOf(db: Database): number {
 
 export async function prepareSchema(db: Database): Promise<void> {
   const found = await db.read(() => versionOf(db));
-  await db.unlocked(() => db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL'));
+  await db.unlocked(() => db.exec(CONNECTION_SETTINGS));
   if (found === MIGRATIONS.length) return;
   await db.write(() => {
     // Another process may have got here first.

@@ -39,6 +39,9 @@ const NEW_QUEUE = {
   rate_used: 0,
 };
 
+/** Given a bare parameter as a limit, SQLite compiles the statement again each time that it runs. */
+export const LIMIT = 'LIMIT (? + 0)';
+
 /** Whether jobs that join the queue now are ranked, as opposed to listed. */
 export function isRanking(queue: Queue): boolean {
   return queue.settings.dynamic && !queue.stale;
