@@ -126,3 +126,31 @@ test("a job whose retry would come after its queue's retention period is kept as
     .toEqual([EMPTY, { visible: 1, hidden: 0 }]);
   expect(warnings()[0]).toMatch(/retention period/);
 });
+
+test.each([
+  ['a standard queue uses no attempt', 'default', [1, 2, 2, 2, 3]],
+  ['a FIFO queue, where it must keep its place, uses one', 'a.fifo', [1, 2, 3, 4, 5]],
+])('a snooze on %s', async (_, queue, expected) => {
+  const { client, queues } = await setUp(queue);
+  const runs = [];
+  const run = (input, job) => {
+    const count = runs.push([job.id, input, job.attempt]);
+    if (count === 1 || count === 4) throw new Error('no');
+    if (count < 4) job.snooze(0);
+  };
+  const job = defineJob({ name: 'Wait', queue, backoff: () => 0, run });
+  const id = await client.enqueue(job, '7');
+  await client.work({ jobs: [job] });
+  await expect.poll(() => runs).toEqual(expected.map((attempt) => [id, '7', attempt]));
+  await expect.poll(() => queues[queue].counts()).toEqual(EMPTY);
+});
+
+test('a worker that may not change visibility says so, and goes on with other jobs', async () => {
+  const { sqs, client, warnings } = await setUp('default');
+  sqs.intercept('ChangeMessageVisibilityBatch', () => failure('AccessDenied', 403));
+  const { job, attempts } = failingJob();
+  await client.enqueueMany(job, [{}, {}]);
+  await client.work({ jobs: [job], concurrency: 1 });
+  await expect.poll(() => attempts).toEqual([1, 1]);
+  expect(warnings()[0]).toMatch(/AccessDenied.*IAM/);
+});

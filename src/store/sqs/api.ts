@@ -3,9 +3,9 @@ import { setMaxListeners } from 'node:events';
 import type { BatchResultErrorEntry, SQS, SQSClient } from '@aws-sdk/client-sqs';
 import { describe } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
-import { FairturnError, hasCode, StoreError } from '../../support/errors.ts';
+import { type FairturnError, StoreError } from '../../support/errors.ts';
 import { retryDelayMs, sleep, within } from '../../support/waiting.ts';
-import { EntryError, explained, explainedEntry } from './failures.ts';
+import { EntryError, explained, explainedEntry, isPassing } from './failures.ts';
 import type { Target } from './target.ts';
 
 export type Sdk = typeof import('@aws-sdk/client-sqs');
@@ -107,8 +107,7 @@ export class Api {
         if (error instanceof StoreError && error.maybeApplied) inDoubt = error;
         const restMs = retryDelayMs(failures);
         const hasTime = performance.now() + restMs + SHORTEST_TRY_MS < endsAtMs;
-        if (!hasCode(error, 'STORE_UNAVAILABLE') || failures >= tries || !hasTime || this.signal.aborted)
-          throw inDoubt ?? error;
+        if (!isPassing(error) || failures >= tries || !hasTime || this.signal.aborted) throw inDoubt ?? error;
         await sleep(restMs, this.signal);
       }
     }

@@ -2,24 +2,17 @@
 import type { Message } from '@aws-sdk/client-sqs';
 import type { Destination } from '../../job/destination.ts';
 import type { Supply } from '../../scheduling/walk.ts';
-import { describe } from '../../support/describe.ts';
-import type { StoreContext } from '../store.ts';
-import type { Api } from './api.ts';
-import { DeadLetters, type QueueFacts } from './dead-letters.ts';
+import type { FairturnError } from '../../support/errors.ts';
 import { Deleter } from './deleter.ts';
-import type { Directory } from './directory.ts';
-import { EntryError } from './failures.ts';
+import { allToTheEnd, EntryError, isPassing } from './failures.ts';
+import { type Fate, type FateHost, fateOf } from './fates.ts';
 import { Holdings } from './holdings.ts';
 import { LIMITS } from './limits.ts';
 import { toPayload } from './message.ts';
 import { Poller } from './poller.ts';
-import { type Hiding, hide, type Receipt, remove, secondsLeft } from './receipts.ts';
+import { hide, type Receipt, remove, secondsLeft } from './receipts.ts';
 
-export interface ConsumerHost extends StoreContext {
-  readonly api: Api;
-  readonly directory: Directory;
-  readonly queue: QueueFacts;
-  readonly fifo: boolean;
+export interface ConsumerHost extends FateHost {
   readonly defaultJob: string | undefined;
   readonly leaseSeconds: number;
   readonly longestWaitSeconds: number;
@@ -41,7 +34,6 @@ export class Consumer {
   readonly poller: Poller;
   readonly #host: ConsumerHost;
   readonly #deleter: Deleter;
-  readonly #deadLetters: DeadLetters;
   /** When the latest jobs ended. */
   readonly #endings: number[] = [];
   readonly #releases = new Set<Promise<unknown>>();
@@ -52,7 +44,6 @@ export class Consumer {
     const { api, queue, wake, warn } = host;
     this.#host = host;
     this.#deleter = new Deleter(api, queue.url, warn);
-    this.#deadLetters = new DeadLetters(host);
     this.poller = new Poller({
       ...host,
       url: queue.url,
@@ -73,7 +64,7 @@ export class Consumer {
     if (poller.expectsMore(count) && holdings.unstarted.length - count < LIMITS.batch)
       return { count, end: 'unready' };
     // `empty` starts the strategy's delay, so SQS must have said it, and not for a group that this worker blocks.
-    const isEmpty = poller.foundEmpty && !(this.#host.fifo && holdings.size > 0);
+    const isEmpty = poller.foundEmpty && !(this.#host.queue.fifo && holdings.size > 0);
     return { count, end: isEmpty ? 'empty' : 'held' };
   }
 
@@ -90,33 +81,43 @@ export class Consumer {
 
   /** Gives the receipts that SQS no longer honours. If it throws, it can be called again with the same outcomes. */
   async settle(outcomes: readonly Outcome[]): Promise<Receipt[]> {
-    const { api, queue, fifo } = this.#host;
-    const deletes: Receipt[] = [];
-    const hidings: Hiding[] = [];
-    const open = outcomes.filter(({ receipt }) => !receipt.isSettled);
-    const fates = await Promise.allSettled(open.map((outcome) => this.#fateOf(outcome)));
-    for (const [index, { receipt, destination }] of open.entries()) {
-      const fate = fates[index];
-      if (fate?.status !== 'fulfilled') throw fate?.reason;
-      if (fate.value !== 'delete') hidings.push({ receipt, seconds: fate.value });
+    const { api, queue } = this.#host;
+    const urgent: Outcome[] = [];
+    for (const outcome of outcomes.filter(({ receipt }) => !receipt.isSettled)) {
       // A FIFO group goes on only once its delete is confirmed.
-      else if (fifo || this.#isWindingDown || destination.to !== 'gone') deletes.push(receipt);
-      else this.#deleter.add(this.#ended(receipt));
+      if (outcome.destination.to !== 'gone' || queue.fifo || this.#isWindingDown) urgent.push(outcome);
+      else this.#deleter.add(this.#ended(outcome.receipt));
     }
+    const fated = await allToTheEnd(
+      urgent.map(async ({ receipt, destination }) => ({
+        receipt,
+        fate: await fateOf(this.#host, receipt, destination),
+      })),
+    );
 
-    const failures = await Promise.all([remove(api, queue.url, deletes), hide(api, queue.url, hidings)]);
-    const errors = failures.flat();
+    const deletes = fated.filter(({ fate }) => fate === 'delete');
+    const hidings = fated.filter(({ fate }) => fate !== 'delete');
+    const replies = await Promise.all([
+      remove(
+        api,
+        queue.url,
+        deletes.map(({ receipt }) => receipt),
+      ),
+      hide(
+        api,
+        queue.url,
+        hidings.map(({ receipt, fate }) => ({ receipt, seconds: fate as number })),
+      ),
+    ]);
+    const errors = replies.flat();
     const lost: Receipt[] = [];
-    for (const [index, receipt] of [...deletes, ...hidings.map((hiding) => hiding.receipt)].entries()) {
+    for (const [index, { receipt, fate }] of [...deletes, ...hidings].entries()) {
       const error = errors[index];
-      if (error && !(error instanceof EntryError)) continue;
-      const isHidden = index >= deletes.length;
+      if (isPassing(error)) continue;
       if (error) lost.push(receipt);
-      if (error || isHidden) this.#release(this.holdings.evictFollowers(receipt));
-      if (fifo || hidings[index - deletes.length]?.seconds === 0) this.poller.doubtEmpty();
-      this.#ended(receipt);
+      this.#finish(receipt, fate, error);
     }
-    const outage = errors.find((error) => error && !(error instanceof EntryError));
+    const outage = errors.find(isPassing);
     if (outage) throw outage;
     return lost;
   }
@@ -146,7 +147,7 @@ export class Consumer {
     }
     const outage = errors.find((error) => error && !(error instanceof EntryError));
     if (outage && lost.length === 0) throw outage;
-    // A job that ended while the call was out has lost nothing.
+    // The group of a job that ended while the call was out may go on.
     for (const receipt of lost)
       if (this.holdings.started.has(receipt)) this.#release(this.holdings.evictFollowers(receipt));
     this.holdings.evict((receipt) => lost.includes(receipt));
@@ -169,7 +170,7 @@ export class Consumer {
   }
 
   #receive(messages: readonly Message[]): void {
-    const { queue, fifo, defaultJob, leaseSeconds } = this.#host;
+    const { queue, defaultJob, leaseSeconds } = this.#host;
     const receivedAtMs = performance.now();
     const receipts = messages.map((message) => ({
       key: message.MessageId as string,
@@ -177,7 +178,7 @@ export class Consumer {
       queue: queue.name,
       payload: toPayload(message, queue.name, defaultJob),
       message,
-      group: fifo ? (message.Attributes?.MessageGroupId ?? '') : undefined,
+      group: queue.fifo ? (message.Attributes?.MessageGroupId ?? '') : undefined,
       receivedAtMs,
       visibleAtMs: receivedAtMs + leaseSeconds * 1000,
     }));
@@ -185,28 +186,16 @@ export class Consumer {
     else this.holdings.add(receipts);
   }
 
-  /** Whether to delete the message, or else for how many seconds to hide it. */
-  async #fateOf({ receipt, destination }: Outcome): Promise<'delete' | number> {
-    if (destination.to === 'gone') return 'delete';
-    await receipt.renewal;
-    if (destination.to === 'dead')
-      return (await this.#deadLetters.keep(receipt, destination.job?.payload))
-        ? 'delete'
-        : LIMITS.visibilitySeconds;
-
-    const { clock, queue, fifo, warn } = this.#host;
-    const waitMs = destination.to === 'queue' ? 0 : destination.atMs - clock.now();
-    const seconds = Math.min(Math.max(0, Math.ceil(waitMs / 1000)), secondsLeft(receipt));
+  /** A call that SQS refuses outright is not tried again, since it would hold up the worker's other queues. */
+  #finish(receipt: Receipt, fate: Fate, error: FairturnError | undefined): void {
+    const { queue, warn } = this.#host;
+    if (error && !(error instanceof EntryError)) warn(error.message);
+    if (error || fate !== 'delete') this.#release(this.holdings.evictFollowers(receipt));
     // Each receive of the messages behind it would cost them an attempt too.
-    if (fifo)
-      this.#singlyUntilMs = Math.max(this.#singlyUntilMs, performance.now() + seconds * 1000 + CAUTION_MS);
-    const isDoomed = seconds > 0 && this.#deadLetters.wouldExpire(receipt, clock.now() + seconds * 1000);
-    if (!isDoomed || !(await this.#deadLetters.keep(receipt, destination.job.payload))) return seconds;
-    warn(
-      `Job ${destination.job.id} goes to the dead-letter queue now, since the retention period of ` +
-        `${describe(queue.name)} would end before its next attempt.`,
-    );
-    return 'delete';
+    if (queue.fifo && fate !== 'delete')
+      this.#singlyUntilMs = Math.max(this.#singlyUntilMs, performance.now() + fate * 1000 + CAUTION_MS);
+    if (queue.fifo || fate === 0 || receipt.isCopied) this.poller.doubtEmpty();
+    this.#ended(receipt);
   }
 
   #ended(receipt: Receipt): Receipt {

@@ -1,6 +1,6 @@
 import type { BatchResultErrorEntry } from '@aws-sdk/client-sqs';
 import { toError } from '../../support/describe.ts';
-import { FairturnError, StoreError } from '../../support/errors.ts';
+import { FairturnError, hasCode, StoreError } from '../../support/errors.ts';
 
 const NOT_NOW = /Throttl|OverLimit|RequestLimitExceeded|ServiceUnavailable|InternalError/;
 const NO_QUEUE = /QueueDoesNotExist|NonExistentQueue/;
@@ -58,4 +58,15 @@ export function explained(cause: unknown, subject: string): FairturnError {
       maybeApplied: !NEVER_LEFT.test(code ?? ''),
     },
   );
+}
+
+/** Whether the call is worth making again. */
+export function isPassing(error: unknown): boolean {
+  return hasCode(error, 'STORE_UNAVAILABLE');
+}
+
+/** `Promise.all` that fails only once all have ended, so that nothing is under way when the work is tried again. */
+export async function allToTheEnd<T>(steps: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(steps);
+  return Promise.all(steps);
 }

@@ -4,8 +4,7 @@ import { createHash } from 'node:crypto';
 import type { Message, MessageAttributeValue, SendMessageBatchRequestEntry } from '@aws-sdk/client-sqs';
 import type { NewJob } from '../../job/new-job.ts';
 import { editPayload, fieldText } from '../../job/payload-editor.ts';
-import { type Job, readJob, textField, timeText } from '../../job/payload.ts';
-import { LIMITS } from './limits.ts';
+import { numberField, textField, timeText } from '../../job/payload.ts';
 
 export type Outgoing = Omit<SendMessageBatchRequestEntry, 'Id'> & { readonly MessageBody: string };
 
@@ -23,7 +22,6 @@ const NAMELESS = "(none: set the queue's defaultJob)";
 
 const LEGAL_TEXT = /^[\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]+$/u;
 const LEGAL_GROUP = /^[!-~]{1,128}$/;
-const LONGEST_ERROR = 1000;
 
 /** SQS refuses U+FFFE and U+FFFF, and some of its emulators refuse emoji. In JSON, an escape means the same. */
 function legalJson(json: string): string {
@@ -32,6 +30,10 @@ function legalJson(json: string): string {
 
 function textAttribute(StringValue: string): MessageAttributeValue {
   return { DataType: 'String', StringValue };
+}
+
+export function fieldsAttribute(json: string): Record<string, MessageAttributeValue> {
+  return { [FIELDS]: textAttribute(legalJson(json)) };
 }
 
 function groupOf(tenant: string): string {
@@ -71,7 +73,7 @@ export function toMessage(job: NewJob, fifo: boolean): Outgoing {
   const group = job.tenant === undefined ? undefined : groupOf(job.tenant);
   return {
     MessageBody: body,
-    MessageAttributes: { [CLASS]: textAttribute(job.name), [FIELDS]: textAttribute(legalJson(fields)) },
+    MessageAttributes: { [CLASS]: textAttribute(job.name), ...fieldsAttribute(fields) },
     MessageGroupId: fifo ? (group ?? DEFAULT_GROUP) : group,
     // The id, not the content, so that a send which is repeated is merged and equal jobs are not.
     MessageDeduplicationId: fifo ? job.id : undefined,
@@ -79,20 +81,23 @@ export function toMessage(job: NewJob, fifo: boolean): Outgoing {
 }
 
 /** `undefined` for what is not JSON. */
-function parsed(text: string | undefined): unknown {
+function parsed(text: string): unknown {
   try {
-    return JSON.parse(text ?? '');
+    return JSON.parse(text);
   } catch {
     return undefined;
   }
 }
 
-function recordIn(value: unknown): Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) ? { ...value } : {};
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function ownFields(message: Message): Record<string, unknown> {
-  return recordIn(parsed(message.MessageAttributes?.[FIELDS]?.StringValue));
+/** A message from another sender has none. */
+export function fieldsOf(message: Message): { text: string; fields: Record<string, unknown> } {
+  const text = message.MessageAttributes?.[FIELDS]?.StringValue ?? '{}';
+  const fields = parsed(text);
+  return isRecord(fields) ? { text, fields } : { text: '{}', fields: {} };
 }
 
 /** A body that declares no form is JSON only if it is an object or an array, so the text "007" stays text. */
@@ -112,56 +117,26 @@ function metaOf({ MessageAttributes = {} }: Message): Record<string, unknown> | 
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-export function receiveCountOf(message: Message): number {
-  return Number(message.Attributes?.ApproximateReceiveCount ?? 1);
-}
-
 export function toPayload(message: Message, queue: string, defaultJob = NAMELESS): string {
   const { Body = '', Attributes = {} } = message;
-  const { body: form, args, ...own } = ownFields(message);
+  const { text, fields } = fieldsOf(message);
   const value = parsed(Body.trim());
   const name = textField(message.MessageAttributes?.[CLASS]?.StringValue) ?? defaultJob;
-  const activeJob = ACTIVE_JOB_WRAPPERS.includes(name) ? recordIn(value) : {};
-  const receives = receiveCountOf(message);
-  const fields = JSON.stringify({
+  const activeJob = ACTIVE_JOB_WRAPPERS.includes(name) && isRecord(value) ? value : {};
+  const failures =
+    (numberField(fields.earlier_attempts) ?? 0) + Number(Attributes.ApproximateReceiveCount ?? 1) - 1;
+  const implied = {
     jid: textField(activeJob.job_id) ?? message.MessageId,
     enqueued_at: Number(Attributes.SentTimestamp) / 1000,
     tenant: Attributes.MessageGroupId === DEFAULT_GROUP ? undefined : Attributes.MessageGroupId,
     fairturn_meta: metaOf(message),
-    ...own,
+  };
+  const edits = Object.entries({
+    ...Object.fromEntries(Object.entries(implied).filter(([field]) => !(field in fields))),
     class: name,
     wrapped: textField(activeJob.job_class),
     queue,
-    retry_count: receives > 1 ? receives - 2 : undefined,
-  });
-  return `${fields.slice(0, -1)},"args":${argsText(Body, value, form)}}`;
-}
-
-/** The message as it was sent, for the dead-letter queue, with its id and its error where there is room for them. */
-export function toDeadLetter(message: Message, failedPayload: string | undefined, fifo: boolean): Outgoing {
-  const copy: Outgoing = {
-    MessageBody: message.Body ?? '',
-    MessageAttributes: Object.fromEntries(
-      Object.entries(message.MessageAttributes ?? {}).map(
-        ([name, { DataType, StringValue, BinaryValue }]) => [name, { DataType, StringValue, BinaryValue }],
-      ),
-    ),
-    MessageGroupId: message.Attributes?.MessageGroupId,
-    // A job that was moved back and died again within five minutes must not be merged with its first copy.
-    MessageDeduplicationId: fifo
-      ? createHash('sha256').update(`${message.ReceiptHandle}`).digest('hex')
-      : undefined,
-  };
-  if (failedPayload === undefined) return copy;
-
-  const { id, fields } = readJob(failedPayload) as Job;
-  const notes = JSON.stringify({
-    ...ownFields(message),
-    jid: id,
-    error_class: fields.error_class,
-    error_message: textField(fields.error_message)?.slice(0, LONGEST_ERROR).toWellFormed(),
-  });
-  const attributes = { ...copy.MessageAttributes, [FIELDS]: textAttribute(legalJson(notes)) };
-  const noted = { ...copy, MessageAttributes: attributes };
-  return Object.keys(attributes).length <= LIMITS.attributes && bytesOf(noted) <= LIMITS.bytes ? noted : copy;
+    retry_count: failures > 0 ? failures - 1 : undefined,
+  }).map(([field, member]) => [field, JSON.stringify(member)]);
+  return editPayload(text, { ...Object.fromEntries(edits), args: argsText(Body, value, fields.body) });
 }

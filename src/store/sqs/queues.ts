@@ -10,6 +10,32 @@ import { isFifo } from './target.ts';
 /** Well past the default 25 retries, so that SQS itself moves only a job that keeps killing its worker. */
 const MOST_RECEIVES = 100;
 
+/** What a worker needs to know of a queue. */
+export interface QueueFacts {
+  /** As the worker names it. */
+  readonly name: string;
+  readonly url: string;
+  readonly fifo: boolean;
+  readonly retentionMs: number;
+  /** The ARN in its redrive policy. */
+  readonly deadLetterQueue: string | undefined;
+}
+
+export async function factsOf(api: Api, directory: Directory, name: string): Promise<QueueFacts> {
+  const url = await directory.urlOf(name);
+  const { Attributes = {} } = await api.call('GetQueueAttributes', {
+    QueueUrl: url,
+    AttributeNames: ['All'],
+  });
+  return {
+    name,
+    url,
+    fifo: isFifo(directory.addressOf(name)),
+    retentionMs: Number(Attributes.MessageRetentionPeriod ?? LIMITS.retentionSeconds) * 1000,
+    deadLetterQueue: JSON.parse(Attributes.RedrivePolicy || '{}').deadLetterTargetArn,
+  };
+}
+
 export async function stateOf(api: Api, name: string, QueueUrl: string): Promise<QueueState> {
   const { Attributes = {} } = await api.call('GetQueueAttributes', {
     QueueUrl,

@@ -14,12 +14,12 @@ export interface Receipt extends Lease {
   visibleAtMs: number;
   /** The latest extension, which a later change of visibility must not overtake. */
   renewal?: Promise<unknown>;
-  /** A copy is in the dead-letter queue. */
+  /** It lives on as another message. */
   isCopied?: boolean;
   isSettled?: boolean;
 }
 
-export interface Hiding {
+interface Hiding {
   readonly receipt: Receipt;
   readonly seconds: number;
 }

@@ -18,14 +18,14 @@ import type {
 import type { StoreContext } from '../store.ts';
 import type { Api } from './api.ts';
 import { Consumer } from './consumer.ts';
-import { factsOf } from './dead-letters.ts';
 import { Directory } from './directory.ts';
+import { allToTheEnd } from './failures.ts';
 import { LIMITS } from './limits.ts';
 import { BRIEF_WAIT_SECONDS } from './poller.ts';
-import { stateOf } from './queues.ts';
+import { factsOf, stateOf } from './queues.ts';
 import type { Receipt } from './receipts.ts';
 import { checkDefinition } from './refusals.ts';
-import { addressOf, isFifo } from './target.ts';
+import { addressOf } from './target.ts';
 
 interface SessionHost extends StoreContext {
   readonly api: Api;
@@ -168,7 +168,6 @@ export class SqsSession implements Session {
         queue,
         clock,
         warn,
-        fifo: isFifo(addressOf(queue.name)),
         defaultJob: defaultJobOf(queue.name, workload),
         leaseSeconds: Math.min(Math.ceil(worker.leaseMs / 1000), LIMITS.visibilitySeconds),
         longestWaitSeconds: workload.untilEmpty ? BRIEF_WAIT_SECONDS : LIMITS.waitSeconds,
@@ -202,11 +201,9 @@ export class SqsSession implements Session {
     return { offers, awaited: walked.end === 'unready' && taken.size === 0 ? latest : undefined };
   }
 
-  /** Waits for all before it throws, so that nothing is still under way when the call is tried again. */
   async #onEach<T>(step: (consumer: Consumer, queue: string) => Promise<T[]> | T[]): Promise<T[]> {
     const steps = [...this.#consumers].map(async ([queue, consumer]) => step(consumer, queue));
-    await Promise.allSettled(steps);
-    return (await Promise.all(steps)).flat();
+    return (await allToTheEnd(steps)).flat();
   }
 
   #stopFetching(): void {
