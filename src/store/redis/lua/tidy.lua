@@ -2,7 +2,7 @@
 --@include payload
 -- Moves jobs between a queue's list and its sorted set: into the set while the queue is dynamic, and back
 -- when it is made plain or must be ranked afresh. One script moves no more than this, over all queues.
-local jobsToMove, bytesToMove = 500, 512 * 1024
+local jobsToMove, bytesToMove = 200, 256 * 1024
 
 local function mayMove() return jobsToMove > 0 and bytesToMove > 0 end
 
