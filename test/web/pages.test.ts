@@ -71,6 +71,14 @@ describe("a queue's status", () => {
   });
 });
 
+test('scheduled jobs that no worker has moved are called overdue', async () => {
+  const { client, get } = await inMemory();
+  await client.enqueue('Job', 1, { delay: '1m' });
+  expect((await get('page=scheduled')).text).not.toContain('overdue');
+  skip(600_000);
+  expect((await get('page=scheduled')).text).toMatch(/Some jobs are overdue.*9 min ago/);
+});
+
 describe('run next', () => {
   test('outranks what the first job has gained by aging', async () => {
     const { client, post } = await inMemory({ default: { dynamic: true, agingPerMinute: 10 } });

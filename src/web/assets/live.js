@@ -157,6 +157,10 @@ document.addEventListener('pointermove', (event) => {
 
 toast.addEventListener('click', () => toast.replaceChildren());
 
+document.addEventListener('keydown', (event) => {
+  if (event.key === 'Escape') toast.replaceChildren();
+});
+
 async function refreshIfWanted() {
   if (main.dataset.live === 'true' && !isPaused && !document.hidden && !isInUse()) await refresh();
   showLiveness();

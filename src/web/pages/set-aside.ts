@@ -17,6 +17,7 @@ import { errorGroups } from './error-groups.ts';
 type Row = JobInfo & { readonly entry: ListedEntry };
 
 const ROWS = 25;
+const OVERDUE_MS = 30_000;
 
 const WORDS = {
   scheduled: {
@@ -113,12 +114,15 @@ export async function setAsidePage(view: View, state: SetAside): Promise<Page> {
           'No match',
           gaveUp ? 'There may be some on the next page.' : 'A name or a queue must match exactly.',
         );
+  const isOverdue = Number(rows[0]?.dueAt) < view.nowMs - OVERDUE_MS;
   const here = { page: state, ...filter };
   const body = [
     heading(title, count(total, 'job'), [
       actionButton(view, `${verb} ${scope}`, { do: 'retry-all', state, ...filter }),
       actionButton(view, `Delete ${scope}`, { do: 'delete-all', state, ...filter }, 'danger'),
     ]),
+    isOverdue &&
+      html`<p class="alert explanation warn">Some jobs are overdue. They join their queues only while a worker is running.</p>`,
     filterForm(state, filter, rows),
     state === 'dead' && cursor === undefined && (await errorGroups(view, records, filter)),
     panel('Jobs', list, gaveUp ? `${order} This page looked through ${count(examined, 'job')}.` : order),
