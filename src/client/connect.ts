@@ -44,7 +44,7 @@ export interface ConnectOptions {
 }
 
 const DEFAULT_URL = 'sqlite:fairturn.db';
-const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+const LEVELS = ['info', 'warn', 'error'] as const;
 
 const isObject = (value: unknown): boolean =>
   typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -21,8 +21,8 @@ const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 function stepsOf(page) {
   const steps = [];
-  for (const [, language, code] of read(page).matchAll(/^```(js|ts|sh)\n(.*?)^```/gms)) {
-    const file = /^\/\/ (\S+\.ts)\n/.exec(code)?.[1];
+  for (const [, language, code] of read(page).matchAll(/^```(js|ts|sh|yaml)\n(.*?)^```/gms)) {
+    const file = /^(?:\/\/|#) (\S+\.(?:ts|yml))\n/.exec(code)?.[1];
     if (language === 'sh')
       steps.push(
         ...[...code.matchAll(/^npx fairturn (.*)$/gm)].map(([, line]) => ({ command: line.split(' ') })),
@@ -53,6 +53,7 @@ test.each(RUN_HERE)('the examples of %s print what they say', async (page) => {
       continue;
     }
     writeFileSync(join(cwd, file), code);
+    if (file.endsWith('.yml')) continue;
     const { stdout } = await (file.endsWith('.ts')
       ? node(join(ROOT, 'node_modules/.bin/jiti'), file)
       : node(file));
