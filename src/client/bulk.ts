@@ -8,7 +8,7 @@ import { deletionOf, infoOf, jobOf } from './entries.ts';
 import { SET_ASIDE } from './job-handle.ts';
 import { filterShape, type JobFilter, matches } from './listing.ts';
 
-type SetAside = (typeof SET_ASIDE)[number];
+export type SetAside = (typeof SET_ASIDE)[number];
 
 export interface BulkQuery extends JobFilter {
   state: SetAside;
@@ -18,9 +18,13 @@ export interface BulkQuery extends JobFilter {
 
 const BATCH = 200;
 
+export const setAside = rule<SetAside>(`one of ${SET_ASIDE.join(', ')}`, (value) =>
+  SET_ASIDE.includes(value as SetAside),
+);
+
 const bulkQuery = options({
   ...filterShape,
-  state: rule<SetAside>(`one of ${SET_ASIDE.join(', ')}`, (value) => SET_ASIDE.includes(value as SetAside)),
+  state: setAside,
   onProgress: callback<BulkQuery['onProgress']>().optional(),
 });
 

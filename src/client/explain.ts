@@ -1,7 +1,7 @@
 import { type JobInfo, type JobState, jobInfo } from '../job/info.ts';
 import { explainWait, type Server, type WaitReason } from '../scheduling/explanation.ts';
 import { recentPace } from '../scheduling/pace.ts';
-import type { QueueState } from '../store/inspection.ts';
+import type { QueueState, WorkerInfo } from '../store/inspection.ts';
 import type { Entry } from '../store/session.ts';
 import { need, type Store } from '../store/store.ts';
 import { count } from '../support/describe.ts';
@@ -40,14 +40,14 @@ function explainState(job: JobInfo, nowMs: number): Explanation {
   return { state, reason: state, ...(etaMs !== undefined && { etaMs }), message: messages[state] ?? state };
 }
 
+export function takesFrom(worker: WorkerInfo, { name, settings }: QueueState): boolean {
+  const canRead = worker.servesDynamicQueues || !settings.dynamic;
+  return !worker.quiet && canRead && worker.queues.some((queue) => queue.name === name);
+}
+
 /** A heartbeat can be a second old, so the jobs of our own workers are read from their leases. */
 async function serversOf(store: Store, queue: QueueState, nowMs: number): Promise<Server[]> {
-  const workers = (await need(store, 'roster', WHAT).list()).filter(
-    (worker) =>
-      !worker.quiet &&
-      (worker.servesDynamicQueues || !queue.settings.dynamic) &&
-      worker.queues.some(({ name }) => name === queue.name),
-  );
+  const workers = (await need(store, 'roster', WHAT).list()).filter((worker) => takesFrom(worker, queue));
   const running = new Map(
     workers.map((worker) => [
       worker.id,

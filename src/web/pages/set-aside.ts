@@ -1,5 +1,6 @@
 // Scheduled, retrying and dead jobs.
 import { html } from 'hono/html';
+import type { SetAside } from '../../client/bulk.ts';
 import { infoOf } from '../../client/entries.ts';
 import { type JobInfo, UNREADABLE_NAME } from '../../job/info.ts';
 import type { ListedEntry } from '../../store/inspection.ts';
@@ -10,7 +11,7 @@ import { empty, heading, panel, table } from '../parts/blocks.ts';
 import { actionButton, jobLink, pager, queueLink } from '../parts/controls.ts';
 import { capitalized, clipped, figure, inputText, moment, NOTHING } from '../parts/text.ts';
 import { scan } from '../reading/samples.ts';
-import { type Filter, filterOf, fits, MOST_SCANNED, type SetAside } from '../reading/set-aside.ts';
+import { type Filter, filterOf, fits, MOST_SCANNED } from '../reading/set-aside.ts';
 import type { Content, Html, Page, View } from '../view.ts';
 import { errorGroups } from './error-groups.ts';
 

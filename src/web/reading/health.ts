@@ -1,4 +1,5 @@
 // Says in a word how a queue is doing, and in a sentence why.
+import { takesFrom } from '../../client/explain.ts';
 import { statsOf } from '../../client/queue-handle.ts';
 import type { Activity } from '../../scheduling/pace.ts';
 import type { QueueState, WorkerInfo } from '../../store/inspection.ts';
@@ -101,9 +102,7 @@ export async function reportOn(
     ...state,
     latencyMs: statsOf(state, nowMs).latencyMs,
     activity: await store.queues.activity?.(state.name),
-    servers: listers?.filter(
-      (worker) => !worker.quiet && (worker.servesDynamicQueues || !state.settings.dynamic),
-    ),
+    servers: workers?.filter((worker) => takesFrom(worker, state)),
   };
   return { ...facts, health: healthOf(facts, listers ?? [], nowMs) };
 }

@@ -1,14 +1,12 @@
+import { type SetAside, setAside } from '../../client/bulk.ts';
 import { infoOf } from '../../client/entries.ts';
-import { SET_ASIDE } from '../../client/job-handle.ts';
 import { matches } from '../../client/listing.ts';
 import { idFromContent } from '../../job/id.ts';
 import type { JobInfo } from '../../job/info.ts';
 import type { Records } from '../../store/inspection.ts';
-import { checked, rule } from '../../support/options.ts';
+import { checked } from '../../support/options.ts';
 import type { Query } from '../links.ts';
 import { type Scan, scan } from './samples.ts';
-
-export type SetAside = (typeof SET_ASIDE)[number];
 
 export type Filter = {
   readonly name?: string;
@@ -29,12 +27,8 @@ export interface ErrorGroup {
 /** As many as the dead set keeps by default. */
 export const MOST_SCANNED = 10_000;
 
-const state = rule<SetAside>(`one of ${SET_ASIDE.join(', ')}`, (value) =>
-  SET_ASIDE.includes(value as SetAside),
-);
-
 export function setAsideState(given: string | undefined): SetAside {
-  return checked(state, given, 'state');
+  return checked(setAside, given, 'state');
 }
 
 export function filterOf({ name, queue, error, message }: Query): Filter {
