@@ -3,7 +3,7 @@ import { defineJob, fairShare, strictPriority, weightedRoundRobin } from 'fairtu
 import { describe, expect, test } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
-import { items, openPolls, range, setUp } from './set-up.ts';
+import { gate, items, openPolls, range, setUp } from './set-up.ts';
 
 describe('a long poll on an empty queue', () => {
   test.each(Object.entries({ strictPriority, weightedRoundRobin, fairShare }))(
@@ -212,4 +212,25 @@ test('maxSlots and tiers apply', async () => {
   await expect
     .poll(() => started.map((input) => input.split(' ')[0]))
     .toEqual(['bulk', 'bulk', 'web', 'web', 'web']);
+});
+
+test('untilEmpty waits for a job that is on its way in the reply to a poll', async () => {
+  const { sqs, client } = await setUp('default');
+  const [taken, counted] = [gate(), gate()];
+  sqs.intercept('GetQueueAttributes', async ({ AttributeNames }, next) => {
+    if (AttributeNames.includes('All')) return next();
+    await taken.opened;
+    return next().finally(() => setTimeout(() => counted.open(), 100));
+  });
+  const { job, ran } = recordingJob();
+  const mend = sqs.intercept('ReceiveMessage', async ({ WaitTimeSeconds }, next) => {
+    if (WaitTimeSeconds === 0) return next();
+    mend();
+    await client.enqueue(job, 'just in time');
+    const reply = await next();
+    taken.open();
+    return counted.opened.then(() => reply);
+  });
+  await drain(client, { jobs: [job] });
+  expect(ran).toEqual(['just in time']);
 });

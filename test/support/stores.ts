@@ -4,6 +4,7 @@ import { describe, test } from 'vitest';
 import { openClient } from './clients.ts';
 import { startRedis } from './redis-server.ts';
 import { scratchFolder } from './scratch.ts';
+import { startLenientSqs } from './sqs.ts';
 
 /** `create` gives the URL of an empty store. `lacks` names what it doesn't support. */
 export const sqlite = {
@@ -12,8 +13,30 @@ export const sqlite = {
   create: async () => `sqlite:${join(scratchFolder(), 'jobs.db')}`,
 };
 export const redis = { name: 'Redis', lacks: [], create: async () => (await startRedis()).url };
+export const sqs = {
+  name: 'SQS',
+  lacks: [
+    'dynamic queues',
+    'lookup by id',
+    'listings',
+    'pause',
+    'limits',
+    'unique jobs',
+    'cancel',
+    'results',
+    'progress',
+    'recurring jobs',
+    'long delays',
+    'exact counts',
+    'exact order',
+    'short leases',
+    'sub-second delays',
+    'worker roster',
+  ],
+  create: async () => (await startLenientSqs()).url,
+};
 
-const STORES = [sqlite, redis];
+const STORES = [sqlite, redis, sqs];
 
 /**
  * Declares the same tests for every store. `conforms(title, needs, body)` runs `body` with a client on an

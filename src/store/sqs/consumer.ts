@@ -10,6 +10,7 @@ import { Holdings } from './holdings.ts';
 import { LIMITS } from './limits.ts';
 import { toPayload } from './message.ts';
 import { Poller } from './poller.ts';
+import { stateOf } from './queues.ts';
 import { hide, type Receipt, remove, secondsLeft } from './receipts.ts';
 
 export interface ConsumerHost extends FateHost {
@@ -37,6 +38,7 @@ export class Consumer {
   /** When the latest jobs ended. */
   readonly #endings: number[] = [];
   readonly #releases = new Set<Promise<unknown>>();
+  #received = 0;
   #singlyUntilMs = 0;
   #isWindingDown = false;
 
@@ -154,6 +156,15 @@ export class Consumer {
     return lost;
   }
 
+  async countWaiting(): Promise<number> {
+    const { api, queue } = this.#host;
+    const receivedBefore = this.#received;
+    const { waiting, running } = await stateOf(api, queue.name, queue.url);
+    // What SQS counts as running may be on its way here, in the reply to an open poll.
+    if (waiting === 0 && running > 0) await this.poller.done();
+    return waiting + this.#received - receivedBefore;
+  }
+
   /** From now on, whatever has not started is given back, and deletes are not put off. */
   windDown(): void {
     this.#isWindingDown = true;
@@ -182,6 +193,7 @@ export class Consumer {
       receivedAtMs,
       visibleAtMs: receivedAtMs + leaseSeconds * 1000,
     }));
+    this.#received += receipts.length;
     if (this.#isWindingDown) this.#release(receipts);
     else this.holdings.add(receipts);
   }

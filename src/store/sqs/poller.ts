@@ -30,6 +30,7 @@ export class Poller {
   #poll: { readonly done: Promise<void>; readonly awaitedUntilMs: number } | undefined;
   #answer: 'full' | 'some' | 'none' = 'full';
   #answeredAtMs = 0;
+  #isDoubted = false;
   #isLively = false;
   #failures = 0;
 
@@ -53,8 +54,9 @@ export class Poller {
     return this.#answer === 'full' || inHand === 0;
   }
 
-  /** This worker made a message available, so the last answer no longer holds. */
+  /** This worker made a message available, so no empty answer holds, not even one that is on its way. */
   doubtEmpty(): void {
+    this.#isDoubted = true;
     if (this.#answer === 'none') this.#answer = 'some';
   }
 
@@ -84,6 +86,7 @@ export class Poller {
 
   async #receive(count: number, waitSeconds: number): Promise<void> {
     const { api, url, leaseSeconds, received, ended } = this.#host;
+    this.#isDoubted = false;
     try {
       const { Messages = [] } = await api.call('ReceiveMessage', {
         QueueUrl: url,
@@ -93,7 +96,8 @@ export class Poller {
         MessageAttributeNames: ['All'],
         MessageSystemAttributeNames: ['All'],
       });
-      this.#answer = Messages.length === 0 ? 'none' : Messages.length < count ? 'some' : 'full';
+      this.#answer =
+        Messages.length === 0 && !this.#isDoubted ? 'none' : Messages.length < count ? 'some' : 'full';
       this.#answeredAtMs = performance.now();
       this.#isLively = Messages.length > 0 || (this.#isLively && waitSeconds === 0);
       this.failure = undefined;

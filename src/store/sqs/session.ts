@@ -22,7 +22,7 @@ import { Directory } from './directory.ts';
 import { allToTheEnd } from './failures.ts';
 import { LIMITS } from './limits.ts';
 import { BRIEF_WAIT_SECONDS } from './poller.ts';
-import { factsOf, stateOf } from './queues.ts';
+import { factsOf } from './queues.ts';
 import type { Receipt } from './receipts.ts';
 import { checkDefinition } from './refusals.ts';
 import { addressOf } from './target.ts';
@@ -117,20 +117,16 @@ export class SqsSession implements Session {
 
   /** Others' running jobs are left out: SQS counts them together with those that wait for a retry. */
   async remaining(): Promise<number> {
+    const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
     const consumers = [...this.#consumers.values()];
-    const inDoubt = (): number =>
-      consumers.reduce(
-        (sum, { holdings, poller }) => sum + holdings.size + Number(poller.isOpen && !poller.foundEmpty),
-        0,
-      );
-    if (inDoubt() > 0) return inDoubt();
+    const inHand = (): number => sum(consumers.map(({ holdings }) => holdings.size));
+    if (inHand() > 0 || consumers.some(({ poller }) => poller.isOpen && !poller.foundEmpty))
+      return inHand() || 1;
     if (this.#lastCount.waiting === 0 || performance.now() - this.#lastCount.atMs > RECOUNT_MS) {
-      const counts = await this.#onEach(async (_, queue) => {
-        return [(await stateOf(this.#host.api, queue, await this.#directory.urlOf(queue))).waiting];
-      });
-      this.#lastCount = { waiting: counts.reduce((sum, count) => sum + count, 0), atMs: performance.now() };
+      const waiting = sum(await Promise.all(consumers.map((consumer) => consumer.countWaiting())));
+      this.#lastCount = { waiting, atMs: performance.now() };
     }
-    return this.#lastCount.waiting + inDoubt();
+    return this.#lastCount.waiting + inHand();
   }
 
   /** A poll is left to finish, since SQS may give a message to one that was dropped, and hide it for a whole lease. */
