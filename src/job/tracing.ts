@@ -1,5 +1,5 @@
 // OpenTelemetry context rides in a job's `meta`. Both halves do nothing until the application sets up an SDK.
-import { context, propagation } from '@opentelemetry/api';
+import { context, propagation, ROOT_CONTEXT } from '@opentelemetry/api';
 
 type Meta = Readonly<Record<string, string>>;
 
@@ -9,6 +9,7 @@ export function withTraceContext(meta: Meta | undefined): Meta | undefined {
   return Object.keys(carrier).length === 0 ? meta : { ...carrier, ...meta };
 }
 
+/** From the root, because the active context is that of whoever started or last woke the worker. */
 export function inTraceContext<T>(meta: Meta, run: () => T): T {
-  return context.with(propagation.extract(context.active(), meta), run);
+  return context.with(propagation.extract(ROOT_CONTEXT, meta), run);
 }

@@ -133,6 +133,6 @@ export class Execution implements Claimed, Controls {
       const layer = middleware[index];
       return layer ? layer({ job, input }, async () => from(index + 1)) : run?.(input, job);
     };
-    return this.job.fields.fairturn_meta === undefined ? from(0) : inTraceContext(job.meta, () => from(0));
+    return inTraceContext(job.meta, () => from(0));
   }
 }

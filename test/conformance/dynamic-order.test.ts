@@ -136,6 +136,17 @@ forEachStore((conforms) => {
     },
   );
 
+  conforms('keeps the order of arrival when a hand-back meets re-scored jobs', NEEDS, async ({ client }) => {
+    const { job, started } = gatedJob();
+    await client.queue('default').configure({ dynamic: true });
+    const ids = await enqueueAll(client, job, { a: 0, b: 0, c: 1, d: 0 });
+    const worker = await client.work({ jobs: [job], concurrency: 1 });
+    await expect.poll(() => started).toEqual(['c']);
+    for (const id of [ids.a, ids.b, ids.d]) await client.job(id).setPriority(1);
+    await worker.stop({ timeout: 0 });
+    expect(await waitingInputs(client)).toEqual(['a', 'b', 'c', 'd']);
+  });
+
   for (const [path, options] of Object.entries({
     'a retry with no backoff': { backoff: () => 0 },
     'a retry after a backoff': { backoff: () => '100ms' },

@@ -115,12 +115,15 @@ forEachStore((conforms) => {
       },
     });
 
-    await client.work({ jobs: [job] });
+    // The worker starts inside a trace, and is woken from inside others. No job may fall into one of those.
+    await inTrace('9', () => client.work({ jobs: [job] }));
     await Promise.all([
       inTrace('1', () => client.enqueue(job, 'parent')),
       inTrace('2', () => client.enqueueMany(job, [{ input: 'other' }])),
+      client.enqueue(job, 'untraced'),
+      client.enqueue(job, 'labelled', { meta: { user: '7' } }),
     ]);
-    await expect.poll(() => Object.keys(seen)).toHaveLength(3);
-    expect(seen).toEqual({ parent: '1', child: '1', other: '2' });
+    await expect.poll(() => Object.keys(seen)).toHaveLength(5);
+    expect(seen).toEqual({ parent: '1', child: '1', other: '2', untraced: 'none', labelled: 'none' });
   });
 });

@@ -93,6 +93,19 @@ forEachStore((conforms) => {
     expect(initials(await runSome(client, 10))).toMatch(/^(ab){5}$|^(ba){5}$/);
   });
 
+  conforms(
+    'gives a newcomer none of the turns of jobs that were cancelled or re-scored',
+    NEEDS,
+    async ({ open }) => {
+      const client = await open(DYNAMIC);
+      const ids = await client.enqueueMany('Any', numbered('a', 25, { tenant: 'a' }));
+      for (const id of ids.slice(0, 10)) await client.job(id).cancel();
+      for (const id of ids.slice(10, 20)) await client.job(id).setPriority(-1);
+      await client.enqueueMany('Any', numbered('b', 5, { tenant: 'b' }));
+      expect(initials(await waitingInputs(client))).toMatch(/^(ab){5}|^(ba){5}/);
+    },
+  );
+
   conforms('refuses tenantWeight where there are no turns', NEEDS, async ({ client }) => {
     const enqueue = () => client.enqueue('Any', 1, { tenant: 'a', tenantWeight: 2 });
     await expect(enqueue()).rejects.toMatchObject({ code: 'QUEUE_NOT_DYNAMIC' });

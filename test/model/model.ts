@@ -43,12 +43,17 @@ export class Model {
 
   setPriority(job, priority) {
     job.priority = priority;
-    if (this.waiting.includes(job)) this.#rejoin(job);
+    if (!this.waiting.includes(job)) return;
+    // Where tenants take turns it takes its tenant's next one, as a new job would.
+    if (this.#amongTurns(job)) job.arrival = ++this.#arrivals;
+    job.unplaced = !this.#amongTurns(job) && this.#amongUnplaced(job);
+    this.#sort();
   }
 
   handBack(job) {
     this.waiting.unshift(this.remove(job));
-    this.#rejoin(job);
+    job.unplaced = this.#amongTurns(job) || this.#amongUnplaced(job);
+    this.#sort();
   }
 
   /** Starts what `slots` free slots would take, and gives the names. */
@@ -121,11 +126,15 @@ export class Model {
     return priority + ((this.settings.agingPerMinute ?? 0) * (this.clock.now() - since)) / 60_000;
   }
 
-  #rejoin(job) {
-    job.unplaced = false;
-    const equals = this.waiting.filter(({ priority }) => priority === job.priority);
-    job.unplaced = this.#givesTurns && equals.some((other) => other.tenant !== undefined || other.unplaced);
-    this.#sort();
+  #amongTurns({ priority }) {
+    return (
+      this.#givesTurns &&
+      this.waiting.some((other) => other.priority === priority && other.tenant !== undefined)
+    );
+  }
+
+  #amongUnplaced(job) {
+    return this.waiting.some((other) => other !== job && other.priority === job.priority && other.unplaced);
   }
 
   #sort() {

@@ -44,7 +44,23 @@ const LIMITS = [
 ];
 const AGING = [change(3, 'agingPerMinute', 1, 10, null)];
 
+/** Jobs that change places, and little else: the moves whose effects on each other are the least obvious. */
+function shuffleSteps(...owners) {
+  const level = between(0, 1);
+  const job = fc
+    .tuple(level, fc.constantFrom(...owners))
+    .map(([priority, owner]) => ({ priority, ticks: 0, ...owner }));
+  return [
+    step(2, 'enqueue', { jobs: fc.array(job, { minLength: 1, maxLength: 2 }) }),
+    step(8, 'rescore', { index, priority: level }),
+    step(2, 'take', { slots: between(1, 2) }),
+    step(2, 'stop', { stride: between(1, 2) }),
+  ];
+}
+
 test.each([
+  ['re-scorings and stops', shuffleSteps({})],
+  ['re-scorings and stops among tenants', shuffleSteps({}, {}, {}, { tenant: 'a' })],
   ['priorities', jobSteps({})],
   ['tenants', jobSteps(...TENANTS)],
   ['tenants and limits', [...jobSteps(...TENANTS), ...LIMITS]],

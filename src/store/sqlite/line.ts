@@ -53,8 +53,12 @@ export function spotFor(
     return { lane: RANKED, sort: 0 - score, turn: 0, arrival };
   }
   const sort = 0 - job.priority;
-  const joining = { sort, tenant: tenantKey(job.tenant), weight: job.tenantWeight, place, before };
-  return { lane: RANKED, sort, turn: transaction.part(Turns).join(queue, joining), arrival };
+  const tenant = tenantKey(job.tenant);
+  const turns = transaction.part(Turns);
+  // A re-scored job that takes its tenant's next turn arrives anew, so that turns still rise with arrival.
+  const arrivesAnew = place === 'same' && before && turns.applyTo(queue, sort, tenant);
+  const turn = turns.join(queue, { sort, tenant, weight: job.tenantWeight, place, before });
+  return { lane: RANKED, sort, turn, arrival: arrivesAnew ? ++queue.arrivals : arrival };
 }
 
 export function occupy(
@@ -98,7 +102,7 @@ export function vacate(
     return;
   }
   queue.ranked--;
-  transaction.part(Turns).leave(queue, row.sort, row.tenant);
+  transaction.part(Turns).leave(queue, row, false);
   transaction.part(Caps).touch(queue, row.tenant);
 }
 
@@ -156,7 +160,7 @@ export function takeNext(transaction: Transaction, queue: Queue, count: number):
     queue.listed -= rows.length;
   } else {
     queue.ranked -= rows.length;
-    for (const row of rows) transaction.part(Turns).leave(queue, row.sort, row.tenant, row.turn);
+    for (const row of rows) transaction.part(Turns).leave(queue, row, true);
   }
   return rows;
 }

@@ -25,6 +25,12 @@ interface Joining {
   readonly before: Standing | undefined;
 }
 
+interface Leaving {
+  readonly sort: number;
+  readonly tenant: string | null;
+  readonly turn: number;
+}
+
 const LEVEL = 'FROM waiting WHERE queue = ? AND lane = 0 AND sort = ?';
 
 export class Turns {
@@ -36,11 +42,16 @@ export class Turns {
     this.#transaction = transaction;
   }
 
+  /** Whether a job that joins this level takes turns with others, as opposed to standing by its arrival. */
+  applyTo(queue: Queue, sort: number, tenant: string | null): boolean {
+    return tenant !== null || (queue.tenant_jobs > 0 && this.#row(queue, sort, '').jobs > 0);
+  }
+
   join(queue: Queue, joining: Joining): number {
     const { sort, tenant, weight, place, before } = joining;
-    const level = tenant !== null || queue.tenant_jobs > 0 ? this.#row(queue, sort, '') : undefined;
-    if (!level || (level.jobs === 0 && tenant === null)) return this.#joinWithoutTenants(queue, joining);
+    if (!this.applyTo(queue, sort, tenant)) return this.#joinWithoutTenants(queue, joining);
 
+    const level = this.#row(queue, sort, '');
     if (level.jobs === 0) {
       // The newcomer ties with the job in front, and so follows it.
       level.served = Math.max(0, (this.#firstTurn(queue, sort) ?? 0) - TURN / weight);
@@ -55,13 +66,13 @@ export class Turns {
     return own.last;
   }
 
-  /** `servedTurn` is given when the job leaves in order to run. */
-  leave(queue: Queue, sort: number, tenant: string | null, servedTurn = 0): void {
+  /** A job that leaves from the front uses its turn even if it doesn't run, or a newcomer would get all such turns. */
+  leave(queue: Queue, { sort, tenant, turn }: Leaving, toRun: boolean): void {
     this.#lastTurns.clear();
     if (queue.tenant_jobs === 0) return;
     const level = this.#row(queue, sort, '');
     if (level.jobs === 0) return;
-    level.served = Math.max(level.served, servedTurn);
+    if (toRun || turn <= (this.#firstTurn(queue, sort) ?? turn)) level.served = Math.max(level.served, turn);
     if (tenant !== null) this.#count(queue, level, this.#row(queue, sort, tenant), -1);
   }
 
@@ -89,8 +100,7 @@ export class Turns {
   }
 
   #joinWithoutTenants(queue: Queue, { sort, place, before }: Joining): number {
-    if (place === 'front' && before) return this.#firstTurn(queue, sort) ?? 0;
-    const among = place === 'same' && before ? this.#turnByArrival(queue, sort, before.arrival) : undefined;
+    const among = place !== 'back' && before ? this.#turnByArrival(queue, sort, before.arrival) : undefined;
     if (among !== undefined) return among;
     const turn = this.#lastTurn(queue, sort) + TURN;
     this.#lastTurns.set(`${sort} ${queue.name}`, turn);

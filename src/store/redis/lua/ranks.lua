@@ -10,6 +10,8 @@ local function rank(q, job, payload, place, before)
   if q.aging then
     score = score - (q.aging * ((job.since or nowMs()) - q.agingEpoch)) / 60000
   else
+    -- A re-scored job that takes its tenant's next turn arrives anew, so that turns still rise with arrival.
+    if place == 'same' and before and takesTurns(q, score, tenant) then arrival = nextArrival(q) end
     turn = joinTurns(q, score, tenant, job.weight or 1, place, before)
   end
   local order = orderOf(turn, arrival)
@@ -33,7 +35,7 @@ local function unrank(ranked)
   redis.call('ZREM', q.ranks, ranked.member)
   redis.call('HDEL', recordsKey, ranked.key)
   q.lastTurns = {}
-  if q.tenantJobs > 0 then leaveTurns(q, ranked.score, ranked.tenant, 0) end
+  if q.tenantJobs > 0 then leaveTurns(q, ranked.score, ranked.tenant, standingOf(ranked.member).turn, false) end
   if q.cap or q.stale then leaveCap(q, ranked.tenant, ranked.member) end
 end
 
@@ -44,7 +46,7 @@ local function popRanked(q, count)
   q.lastTurns = {}
   for index, record in ipairs(records) do
     local member, _, tenant = popped[index * 2 - 1], headerOf(record)
-    if q.tenantJobs > 0 then leaveTurns(q, tonumber(popped[index * 2]), tenant, standingOf(member).turn) end
+    if q.tenantJobs > 0 then leaveTurns(q, tonumber(popped[index * 2]), tenant, standingOf(member).turn, true) end
     if q.cap then members[index] = member end
     if q.cap and tenant ~= '' then redis.call('ZREM', lineKey(q, tenant), member) end
   end

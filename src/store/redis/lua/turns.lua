@@ -39,8 +39,7 @@ local function turnByArrival(q, score, arrival)
 end
 
 local function joinWithoutTenants(q, score, place, before)
-  if place == 'front' and before then return firstTurn(q, score) or 0 end
-  local among = place == 'same' and before and turnByArrival(q, score, before.arrival)
+  local among = place ~= 'back' and before and turnByArrival(q, score, before.arrival)
   if among then return among end
   q.lastTurns[score] = lastTurn(q, score) + TURN
   return q.lastTurns[score]
@@ -53,10 +52,15 @@ local function countTenantJob(q, level, row, change)
   if row.jobs <= 0 then row.last = 0 end
 end
 
-local function joinTurns(q, score, tenant, weight, place, before)
-  local level = (tenant ~= '' or q.tenantJobs > 0) and turnRow(q, score, '')
-  if not level or (level.jobs == 0 and tenant == '') then return joinWithoutTenants(q, score, place, before) end
+-- Whether a job that joins this level takes turns with others, as opposed to standing by its arrival.
+local function takesTurns(q, score, tenant)
+  return tenant ~= '' or (q.tenantJobs > 0 and turnRow(q, score, '').jobs > 0)
+end
 
+local function joinTurns(q, score, tenant, weight, place, before)
+  if not takesTurns(q, score, tenant) then return joinWithoutTenants(q, score, place, before) end
+
+  local level = turnRow(q, score, '')
   if level.jobs == 0 then
     -- The newcomer ties with the job in front, and so follows it.
     level.served = math.max(0, (firstTurn(q, score) or 0) - TURN / weight)
@@ -73,11 +77,11 @@ local function joinTurns(q, score, tenant, weight, place, before)
   return row.last
 end
 
--- `servedTurn` is 0 unless the job leaves in order to run.
-local function leaveTurns(q, score, tenant, servedTurn)
+-- A job that leaves from the front uses its turn even if it doesn't run, or a newcomer would get all such turns.
+local function leaveTurns(q, score, tenant, turn, toRun)
   local level = turnRow(q, score, '')
   if level.jobs == 0 then return end
-  level.served = math.max(level.served, servedTurn)
+  if toRun or turn <= (firstTurn(q, score) or turn) then level.served = math.max(level.served, turn) end
   if tenant ~= '' then countTenantJob(q, level, turnRow(q, score, tenant), -1) end
 end
 
