@@ -1,9 +1,9 @@
 // The `aws` map of shoryuken.yml, which holds options for Ruby's SDK.
 import * as z from 'zod';
 import { FairturnError } from '../support/errors.ts';
-import { invalidOption, rule } from '../support/options.ts';
+import { invalidOption, rule, text } from '../support/options.ts';
 import type { FormatContext } from './fairturn-file.ts';
-import { section } from './values.ts';
+import { asText, section } from './values.ts';
 
 const RUBY_ONLY = [
   'account_id',
@@ -22,7 +22,7 @@ const RUBY_ONLY = [
 ];
 
 /** YAML takes an emulator's made-up key for a number. */
-const credential = z.coerce.string().optional();
+const credential = z.preprocess(asText, text(4096, 0)).optional();
 
 export const awsSection = section(
   {
@@ -44,26 +44,24 @@ export const awsSection = section(
 
 type Aws = z.output<typeof awsSection> | undefined;
 
-export function sqsUrl(aws: Aws, { file, variables }: FormatContext): string {
+export function sqsUrl(aws: Aws, { variables }: FormatContext): string {
   const { FAIRTURN_URL = '', AWS_REGION, AWS_DEFAULT_REGION } = variables;
   if (!aws?.region && !aws?.endpoint && /^sqs:/i.test(FAIRTURN_URL)) return FAIRTURN_URL;
-  const region = aws?.region ?? (AWS_REGION || AWS_DEFAULT_REGION);
-  if (!region)
-    throw invalidOption(
-      file,
-      'no AWS region is set. Set aws.region or AWS_REGION, or pass --url sqs://REGION.',
-    );
+  // With none, the SDK looks for the region in its own files.
+  const region = aws?.region ?? (AWS_REGION || AWS_DEFAULT_REGION || '');
   return `sqs://${region.toLowerCase()}${aws?.endpoint ? `?endpoint=${encodeURIComponent(aws.endpoint)}` : ''}`;
 }
 
 /** A client with the file's credentials. Where it has none, the store makes its own, with the SDK's usual chain. */
-export async function sqsClientOf(aws: Aws, url: string): Promise<object | undefined> {
+export async function sqsClientOf(aws: Aws, url: string, file: string): Promise<object | undefined> {
   const {
     access_key_id: accessKeyId,
     secret_access_key: secretAccessKey,
     session_token: sessionToken,
     profile,
   } = aws ?? {};
+  if (!accessKeyId !== !secretAccessKey)
+    throw invalidOption(file, 'aws needs both access_key_id and secret_access_key, or neither.');
   const credentials =
     accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
   if (!(credentials || profile) || !/^sqs:/i.test(url)) return undefined;

@@ -75,15 +75,20 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
   const { file, variables = process.env, format = formatOf(file ?? '') } = source;
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
+  const templates = new Set<string>();
   const context: FormatContext = {
     file: file ?? 'work',
     environment: source.environment ?? environmentOf(format, variables),
     overrides: defined(source.overrides ?? {}),
     variables,
+    templates,
     warn,
   };
   const ruby = format === 'fairturn' ? undefined : { warn };
-  const data = file === undefined ? {} : await readYaml(file, { variables, ruby });
+  const data =
+    file === undefined
+      ? {}
+      : await readYaml(file, { variables, ruby, onTemplate: (key) => templates.add(key) });
   const { settings, sqs, verbose = false, ...interpreted } = INTERPRETERS[format](data, context);
 
   const { timeout, lease, max_block, retry, tag, schedules, dead_set = {} } = settings;

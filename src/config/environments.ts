@@ -5,6 +5,8 @@ import { checked, invalidOption, suggest } from '../support/options.ts';
 import { folded, isMap, type SectionOptions, section, speller, type YamlMap } from './values.ts';
 
 export const DEFAULT_ENVIRONMENT = 'development';
+/** These are taken for sections whatever they hold. */
+const USUAL = [DEFAULT_ENVIRONMENT, 'test', 'staging', 'production'];
 
 export interface FileKeys<Shape extends z.ZodRawShape> {
   readonly shape: Shape;
@@ -16,6 +18,8 @@ export interface FileKeys<Shape extends z.ZodRawShape> {
 export interface Reading {
   readonly file: string;
   readonly environment: string;
+  /** Top-level keys that an alias refers to, and that may be there for nothing else. */
+  readonly templates: ReadonlySet<string>;
   readonly warn: (message: string) => void;
 }
 
@@ -27,7 +31,7 @@ function without(map: YamlMap, isUnwanted: (key: string) => boolean): YamlMap {
 export function settingsFor<Shape extends z.ZodRawShape>(
   data: unknown,
   { shape, aliases, rubyOnly = [] }: FileKeys<Shape>,
-  { file, environment, warn }: Reading,
+  { file, environment, templates, warn }: Reading,
 ): z.output<z.ZodObject<Shape>> {
   const top = data ?? {};
   if (!isMap(top))
@@ -39,13 +43,14 @@ export function settingsFor<Shape extends z.ZodRawShape>(
   const unknownKey = (where: string, key: string): Error =>
     invalidOption(where, `unknown option ${describe(key)}. ${suggest(key, names)}`);
 
-  const sections = Object.keys(top).filter(isUnknown);
+  const isNamed = (key: string): boolean => isActive(key) || USUAL.includes(folded(key));
+  const sections = Object.keys(top).filter((key) => isUnknown(key) && (isNamed(key) || !templates.has(key)));
   for (const key of sections) {
-    const body = top[key] ?? (isUsual(key) || isActive(key) ? {} : undefined);
+    const body = top[key] ?? (isNamed(key) ? {} : undefined);
     if (!isMap(body)) throw unknownKey(file, key);
     // Every section's keys are checked. Its values may need variables that are set only where it applies.
     const stray = Object.keys(body).find(isUnknown);
-    const isSection = isUsual(key) || isActive(key) || !Object.keys(body).every(isUnknown);
+    const isSection = isNamed(key) || !Object.keys(body).every(isUnknown);
     if (stray !== undefined) throw isSection ? unknownKey(`${file}: ${key}`, stray) : unknownKey(file, key);
   }
 
@@ -70,9 +75,4 @@ export function settingsFor<Shape extends z.ZodRawShape>(
     ...checked(schema, without(shared, isRubyOnly), file),
     ...checked(schema, without(own, isRubyOnly), `${file}: ${active}`),
   };
-}
-
-/** These are sections even when they are empty. */
-function isUsual(key: string): boolean {
-  return [DEFAULT_ENVIRONMENT, 'test', 'staging', 'production'].includes(folded(key));
 }

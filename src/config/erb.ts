@@ -1,7 +1,7 @@
 // The part of ERB that config files use to read the environment. No Ruby is run: a tag is parsed as
 //   either = chain { "||" chain }
-//   chain  = atom { ".to_i" | ".to_f" | ".to_s" | ".presence" }
-//   atom   = literal | "(" either ")" | "Integer(" either ")" | "ENV[" text "]" | "ENV.fetch(" text … ")"
+//   chain  = atom { [ "&" ] ( ".to_i" | ".to_f" | ".to_s" | ".presence" ) }
+//   atom   = literal | "(" either ")" | "Integer(" either ")" | "ENV[" text "]" | "ENV.fetch" arguments
 import { describe, toError } from '../support/describe.ts';
 import { invalidOption } from '../support/options.ts';
 
@@ -68,10 +68,15 @@ class Parser {
   }
 
   #chain(receiver = this.#atom()): Expression {
+    const skipsNil = this.#take('&');
     const method = METHODS.get(this.#tokens[0] ?? '');
+    if (!method && skipsNil) throw unsupported();
     if (!method) return receiver;
     this.#tokens.shift();
-    return this.#chain(() => method(receiver()));
+    return this.#chain(() => {
+      const value = receiver();
+      return skipsNil && value === undefined ? undefined : method(value);
+    });
   }
 
   #atom(): Expression {
@@ -84,23 +89,25 @@ class Parser {
       const name = this.#until(']');
       return () => this.#variable(name());
     }
-    if (this.#take('ENV', '.fetch', '(')) return this.#fetch();
+    if (this.#take('ENV', '.fetch')) return this.#fetch();
 
     const token = this.#tokens.shift() ?? '';
     if (KEYWORDS.has(token)) return () => KEYWORDS.get(token);
-    if (/^-?\d/.test(token)) return () => Number(digitsOf(token));
+    // A leading zero makes it octal.
+    if (/^-?(0$|0\.|[1-9])/.test(token)) return () => Number(digitsOf(token));
     if (/^['"]./s.test(token)) return () => token.slice(1, -1);
     throw unsupported();
   }
 
   #fetch(): Expression {
+    const hasBrackets = this.#take('(');
     const name = this.#either();
     let fallback: Expression = () => {
       throw new Error(`needs the variable ${describe(name())}, which is not set. Set it, or give a default.`);
     };
-    if (this.#take(',')) fallback = this.#until(')');
-    else if (this.#take(')', '{')) fallback = this.#until('}');
-    else if (!this.#take(')')) throw unsupported();
+    if (this.#take(',')) fallback = this.#either();
+    if (hasBrackets && !this.#take(')')) throw unsupported();
+    if (this.#take('{')) fallback = this.#until('}');
     return () => this.#variable(name()) ?? fallback();
   }
 

@@ -5,7 +5,7 @@ import { name, retry, tenant } from '../job/enqueue-options.ts';
 import { finiteNumber, rule, text } from '../support/options.ts';
 import type { Variables } from './erb.ts';
 import { type Reading, settingsFor } from './environments.ts';
-import { asNumber, asSwitch, isMap, list, numeric, positive, seconds, section } from './values.ts';
+import { asNumber, asSwitch, asText, isMap, list, numeric, positive, seconds, section } from './values.ts';
 import { type WorkerSettings, workerAliases, workerKeys } from './worker-settings.ts';
 
 const schedule = section({
@@ -16,7 +16,7 @@ const schedule = section({
   input: z.unknown().optional(),
   priority: numeric(finiteNumber).optional(),
   queue: name.optional(),
-  tenant: z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), tenant).optional(),
+  tenant: z.preprocess(asText, tenant).optional(),
   key: name.optional(),
 });
 
@@ -28,7 +28,7 @@ export const fairturnKeys = {
   lease: seconds(100).optional(),
   max_block: seconds().optional(),
   retry: z.preprocess((value) => asSwitch(asNumber(value)), retry).optional(),
-  tag: z.preprocess((value) => (typeof value === 'number' ? String(value) : value), text(256, 0)).optional(),
+  tag: z.preprocess(asText, text(256, 0)).optional(),
   schedules: list(schedule).optional(),
   dead_set: section({ max_jobs: positive.optional(), max_age: seconds(1).optional() }).optional(),
   max_job_bytes: positive.optional(),

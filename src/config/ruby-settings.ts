@@ -5,7 +5,7 @@ import type { QueueOptions } from '../worker/options.ts';
 import type { Reading } from './environments.ts';
 import { fairturnKeys } from './fairturn-file.ts';
 import { isSourceFile } from './modules.ts';
-import { asNumber, isMap, list, onOff } from './values.ts';
+import { asNumber, asText, isMap, list, onOff } from './values.ts';
 import { expandQueueEntry, queueEntry } from './worker-settings.ts';
 
 /** Ruby makes text of a name that is a number, cuts a weight's fraction off, and takes a weight of 0 for none. */
@@ -14,7 +14,7 @@ function asRubyReadsIt(written: unknown): unknown {
   if (!isMap(entry) || isMap(written)) return entry;
   const weight = asNumber(entry.weight);
   return {
-    name: typeof entry.name === 'number' ? String(entry.name) : entry.name,
+    name: asText(entry.name),
     weight: typeof weight === 'number' && weight >= 0 ? Math.trunc(weight) || undefined : weight,
   };
 }

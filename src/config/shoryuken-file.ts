@@ -49,5 +49,5 @@ export function interpretShoryuken(data: unknown, context: FormatContext): Inter
     ...defined({ concurrency, delay }),
     ...defined({ ...own, queues: own.queues.length > 0 ? withRepeatsAdded(own.queues) : undefined }),
   }));
-  return { settings, workers, verbose, sqs: () => sqsClientOf(aws, url) };
+  return { settings, workers, verbose, sqs: () => sqsClientOf(aws, url, context.file) };
 }

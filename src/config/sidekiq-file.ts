@@ -18,6 +18,7 @@ const shape = {
     name,
     section({ queues: rubyQueues.optional(), concurrency: positive.optional() }),
   ).optional(),
+  max_retries: rubyKeys.retry,
   dead_max_jobs: positive.optional(),
   dead_timeout_in_seconds: seconds(1).optional(),
 };
@@ -81,14 +82,14 @@ function threadsOf({ RAILS_MAX_THREADS: threads }: Variables): number {
 
 export function interpretSidekiq(data: unknown, context: FormatContext): Interpretation {
   const { variables, overrides } = context;
-  const aliases = { ...fairturnAliases, max_retries: 'retry' };
-  const { capsules, dead_max_jobs, dead_timeout_in_seconds, verbose, ...rest } = {
-    ...settingsFor(data, { shape, aliases, rubyOnly }, context),
+  const { capsules, max_retries, dead_max_jobs, dead_timeout_in_seconds, verbose, ...rest } = {
+    ...settingsFor(data, { shape, aliases: fairturnAliases, rubyOnly }, context),
     ...overrides,
   };
   const settings = {
     ...rest,
     require: ownModules(rest.require, context),
+    retry: rest.retry ?? max_retries,
     url: rest.url ?? redisUrl(variables),
     dead_set: { ...defined({ max_jobs: dead_max_jobs, max_age: dead_timeout_in_seconds }), ...rest.dead_set },
   };

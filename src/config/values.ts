@@ -74,10 +74,12 @@ export function named<Item>(key: z.ZodType<string>, item: z.ZodType<Item>): z.Zo
 
 /** A list, in which one item may stand alone and empty items are passed over. */
 export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z.preprocess(
-    (value) => (Array.isArray(value) ? value.filter((entry) => entry !== null) : [value]),
-    z.array(item),
-  );
+  return z.preprocess((value) => [value ?? []].flat().filter((entry) => entry !== null), z.array(item));
+}
+
+/** For labels, which YAML takes for numbers when they are all digits. */
+export function asText(value: unknown): unknown {
+  return Number.isSafeInteger(value) ? String(value) : value;
 }
 
 /** A number may be in quotes, as it often is around ERB, or have Ruby's underscores. */

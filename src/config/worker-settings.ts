@@ -5,7 +5,19 @@ import { name } from '../job/enqueue-options.ts';
 import { finiteNumber, rule, text, wholeNumber } from '../support/options.ts';
 import type { QueueOptions, WorkOptions } from '../worker/options.ts';
 import { loadStrategy } from './strategies.ts';
-import { asNumber, defined, list, named, numeric, onOff, positive, seconds, section } from './values.ts';
+import {
+  asNumber,
+  defined,
+  isMap,
+  list,
+  named,
+  numeric,
+  onOff,
+  positive,
+  seconds,
+  section,
+  speller,
+} from './values.ts';
 
 export type WorkerOptions = Omit<WorkOptions, 'jobs' | 'queues'> & { queues?: QueueOptions[] };
 
@@ -15,6 +27,27 @@ export function expandQueueEntry(entry: unknown): unknown {
   if (!Array.isArray(parts)) return entry;
   return parts.length <= 2 ? { name: parts[0], weight: parts[1] } : entry;
 }
+
+const queueKeys = {
+  dynamic: onOff.nullish(),
+  concurrency: positive.nullish(),
+  tenant_concurrency: positive.nullish(),
+  rate: section({ max: positive, per: seconds(1) }).nullish(),
+  aging_per_minute: z
+    .preprocess(
+      asNumber,
+      rule<number>(
+        'a number of points, 0 or more',
+        (agingPerMinute) => settingsChange.safeParse({ agingPerMinute }).success,
+      ),
+    )
+    .optional(),
+};
+
+const queueSettings = section(queueKeys, { keepNull: true }).transform(
+  ({ tenant_concurrency, aging_per_minute, ...rest }): QueueSettingsChange =>
+    defined({ ...rest, tenantConcurrency: tenant_concurrency, agingPerMinute: aging_per_minute }),
+);
 
 const queueMap = section({
   name,
@@ -30,34 +63,23 @@ const queueMap = section({
   }),
 );
 
+const queueKeyOf = speller(Object.keys(queueKeys));
+
+function refuseQueueSettings(entry: unknown, context: z.core.$RefinementCtx): void {
+  for (const [key, input] of Object.entries(isMap(entry) ? entry : {})) {
+    const message = 'is for all workers, so it must be under queue_settings';
+    if (queueKeyOf(key)) context.issues.push({ code: 'custom', path: [key], message, input });
+  }
+}
+
 export const queueEntry: z.ZodType<QueueOptions> = z.preprocess(
   expandQueueEntry,
   rule(
     'one queue: a name, [name, weight], or a map with a name',
     (entry) => typeof entry === 'object' && !Array.isArray(entry),
-  ).pipe(queueMap),
-);
-
-const queueSettings = section(
-  {
-    dynamic: onOff.nullish(),
-    concurrency: positive.nullish(),
-    tenant_concurrency: positive.nullish(),
-    rate: section({ max: positive, per: seconds(1) }).nullish(),
-    aging_per_minute: z
-      .preprocess(
-        asNumber,
-        rule<number>(
-          'a number of points, 0 or more',
-          (agingPerMinute) => settingsChange.safeParse({ agingPerMinute }).success,
-        ),
-      )
-      .optional(),
-  },
-  { keepNull: true },
-).transform(
-  ({ tenant_concurrency, aging_per_minute, ...rest }): QueueSettingsChange =>
-    defined({ ...rest, tenantConcurrency: tenant_concurrency, agingPerMinute: aging_per_minute }),
+  )
+    .superRefine(refuseQueueSettings)
+    .pipe(queueMap),
 );
 
 /** For `section`, with `workerAliases`. */

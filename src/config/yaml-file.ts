@@ -1,21 +1,23 @@
 // From a path to plain data. What the keys mean is decided elsewhere.
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { type Document, isScalar, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
-import { describe, toError } from '../support/describe.ts';
+import { type Document, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import { toError } from '../support/describe.ts';
 import { hasCode } from '../support/errors.ts';
 import { invalidOption } from '../support/options.ts';
 import { expandErb, type Variables } from './erb.ts';
+import { checkAliases, checkKeys, keysOf, type Locate, STAR_HINT } from './yaml-checks.ts';
 
 export interface YamlOptions {
   /** What ERB reads. Default: the process's environment. */
   readonly variables?: Variables;
   /** Read as Ruby does: `:name` is `name`, and of a key that is repeated the last one counts. */
   readonly ruby?: { readonly warn: (message: string) => void };
+  /** Told of each top-level key whose value an alias uses. */
+  readonly onTemplate?: (key: string) => void;
 }
 
 const LARGEST_KIB = 128;
-const MOST_ALIASES = 500;
 
 const FILE_PROBLEMS: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path, which is relative to the working directory.',
@@ -26,6 +28,7 @@ const FILE_PROBLEMS: Record<string, string> = {
 const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put a value that has a colon in quotes.',
   MULTILINE_IMPLICIT_KEY: 'Check the indentation, and that each key ends in a colon and a space.',
+  BAD_SCALAR_START: 'Put it in quotes.',
   TAB_AS_INDENT: 'Indent with spaces.',
 };
 
@@ -49,42 +52,10 @@ async function readText(file: string): Promise<string> {
 
 function syntaxProblem({ code, message }: YAMLError): string {
   if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the "---" line.';
+  if (code === 'RESOURCE_EXHAUSTION') return 'this is nested too deeply.';
+  // A cron line, most likely.
+  if (/^(Unexpected alias|Alias cannot be an empty)/.test(message)) return STAR_HINT;
   return `${message.slice(0, 200)}. ${SYNTAX_HINTS[code] ?? 'Correct the YAML there.'}`;
-}
-
-type Locate = (offset: number | undefined) => string;
-
-function checkAliases(document: Document, at: Locate): void {
-  let aliases = 0;
-  visit(document, {
-    Alias(_, alias, ancestors) {
-      const where = at(alias.range?.[0]);
-      if (++aliases > MOST_ALIASES)
-        throw invalidOption(where, `there are more than ${MOST_ALIASES} aliases.`);
-      const name = describe(`*${alias.source}`);
-      const target = alias.resolve(document);
-      if (!target)
-        throw invalidOption(where, `${name} is an alias of nothing. Put text that starts with * in quotes.`);
-      if (ancestors.includes(target)) throw invalidOption(where, `${name} is inside what it stands for.`);
-    },
-  });
-}
-
-/** The parser's own check for repeats takes quadratic time, and doesn't name the key. */
-function checkKeys(document: Document, at: Locate, repeated: (where: string, problem: string) => void): void {
-  visit(document, {
-    Map(_, map) {
-      const seen = new Set<string>();
-      for (const { key } of map.items) {
-        if (!isScalar(key))
-          throw invalidOption(at(map.range?.[0]), 'a key here is not text. Put it in quotes.');
-        if (typeof key.value === 'symbol') continue;
-        const name = String(key.value);
-        if (seen.has(name)) repeated(at(key.range?.[0]), `${describe(name)} is set twice.`);
-        seen.add(name);
-      }
-    },
-  });
 }
 
 function dropSymbolMarks(document: Document): void {
@@ -100,7 +71,7 @@ function dropSymbolMarks(document: Document): void {
 export function parseYaml(
   text: string,
   file: string,
-  { variables = process.env, ruby }: YamlOptions = {},
+  { variables = process.env, ruby, onTemplate }: YamlOptions = {},
 ): unknown {
   const source = expandErb(text.replace(/\r\n?/g, '\n'), variables, file);
   refuseLarge(Buffer.byteLength(source), file);
@@ -116,12 +87,13 @@ export function parseYaml(
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) throw invalidOption(at(fault.pos[0]), syntaxProblem(fault));
     if (ruby) dropSymbolMarks(document);
-    checkAliases(document, at);
+    const targets = checkAliases(document, at);
+    for (const key of keysOf(document, targets)) onTemplate?.(key);
     checkKeys(document, at, (where, problem) => {
       if (!ruby) throw invalidOption(where, `${problem} Remove one.`);
       ruby.warn(`${where}: ${problem} The last one counts.`);
     });
-    return document.toJS({ maxAliasCount: MOST_ALIASES });
+    return document.toJS({ maxAliasCount: -1 });
   } catch (thrown) {
     if (hasCode(thrown, 'INVALID_OPTION')) throw thrown;
     throw invalidOption(file, `this YAML can't be read: ${toError(thrown).message}.`);

@@ -85,6 +85,7 @@ export function registerWork(program: Command): void {
         ),
     )
     .action(async (flags: WorkFlags) => {
-      await (await import('../work/run.ts')).runWorkers(flags);
+      if (flags.watch) await (await import('../work/watch.ts')).watchWorkers(flags);
+      else await (await import('../work/run.ts')).runWorkers(flags);
     });
 }

@@ -7,6 +7,8 @@ import type { Log } from './log.ts';
 /** The workers of this process, which are quieted and stopped as one. */
 export class Crew {
   readonly workers: Worker[] = [];
+  /** Whether a worker has been asked for, and so may hold jobs. */
+  hasBegun = false;
   readonly #log: Log;
   #quiet = false;
   #stopping: { timeout?: 0 } | undefined;
@@ -17,6 +19,7 @@ export class Crew {
 
   /** An order that came while the worker was starting applies to it too. */
   async add(client: Client, options: WorkOptions, observe: (worker: Worker) => void): Promise<void> {
+    this.hasBegun = true;
     const worker = await client.work(options);
     this.workers.push(worker);
     observe(worker);

@@ -6,6 +6,7 @@ import { paint, print, type Style, safe } from '../output.ts';
 type Level = keyof Logger;
 
 export interface Log extends Logger {
+  level: string;
   isLevelEnabled(level: Level): boolean;
 }
 

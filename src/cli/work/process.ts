@@ -12,6 +12,8 @@ export function obeySignals({ stop, quiet }: { stop: () => void; quiet: () => vo
   });
   process.on('SIGTERM', stop);
   process.on('SIGTSTP', quiet);
+  // A worker that was forked, as under --watch, must not outlive its parent.
+  if (process.connected) process.on('disconnect', stop);
 }
 
 /**

@@ -1,13 +1,21 @@
+import type { Client } from '../../client/client.ts';
 import { connect } from '../../client/connect.ts';
 import { FairturnError } from '../../support/errors.ts';
 import { workerConfig } from '../../worker/options.ts';
 import type { WorkFlags } from '../commands/work.ts';
 import { Crew } from './crew.ts';
 import { logJobs } from './job-log.ts';
-import { loadJobModules } from './job-modules.ts';
-import { createLog } from './log.ts';
+import { type JobModules, loadJobModules } from './job-modules.ts';
+import { createLog, type Log } from './log.ts';
 import { type Plan, planOf } from './plan.ts';
 import { exitSoon, obeySignals } from './process.ts';
+
+interface Setting {
+  readonly flags: WorkFlags;
+  readonly plan: Plan;
+  readonly log: Log;
+  readonly crew: Crew;
+}
 
 /** The library blames its own functions for an option, but here the options came from a file. */
 function blamingFile(error: unknown, { file }: Plan): unknown {
@@ -16,22 +24,41 @@ function blamingFile(error: unknown, { file }: Plan): unknown {
   return new FairturnError(error.code, message, { cause: error });
 }
 
-async function serve(plan: Plan, flags: WorkFlags, starting: (crew: Crew) => void): Promise<void> {
-  const log = createLog(flags.logLevel ?? (plan.verbose ? 'debug' : 'info'));
+async function startWorkers(
+  client: Client,
+  modules: JobModules,
+  { flags, plan, log, crew }: Setting,
+): Promise<void> {
+  const jobs = await modules.jobs(client);
+  // A mistake in the last worker's options must not come to light after the first has taken a job.
+  const configs = plan.workers.map(({ options }) => workerConfig({ ...options, jobs }));
+  const { metricsPort: port, metricsHost: host } = flags;
+  const monitor =
+    port === undefined
+      ? undefined
+      : await (await import('./monitor.ts')).startMonitor({ port, host, client, crew, configs });
+
+  if (plan.file !== undefined)
+    log.info({ format: plan.format, environment: plan.environment }, `Read ${plan.file}.`);
+  for (const warning of plan.warnings) log.warn({}, warning);
+  if (monitor) log.info({}, `Serving ${monitor.url}/metrics and /health.`);
+
+  const middleware = [...(monitor ? [monitor.metrics.middleware] : []), ...modules.runMiddleware];
+  const starts = plan.workers.map(({ name, options }) =>
+    crew.add(client, { ...options, jobs, middleware }, (worker) => {
+      logJobs(worker, log);
+      monitor?.metrics.observe(worker, name);
+    }),
+  );
+  await Promise.all(starts);
+}
+
+async function serve(setting: Setting): Promise<void> {
+  const { plan, log, crew } = setting;
   const modules = await loadJobModules(plan.modules);
   const client = await connect({ ...plan.connect, logger: log, middleware: modules.enqueueMiddleware });
-  const crew = new Crew(log);
   try {
-    const jobs = await modules.jobs(client);
-    const all = plan.workers.map(({ options }) => ({ ...options, jobs, middleware: modules.runMiddleware }));
-    // A mistake in the last worker's options must not come to light after the first has taken a job.
-    for (const options of all) workerConfig(options);
-
-    if (plan.file !== undefined)
-      log.info({}, `Read ${plan.file} in ${plan.format}'s format, for ${plan.environment}.`);
-    for (const warning of plan.warnings) log.warn({}, warning);
-    starting(crew);
-    await Promise.all(all.map((options) => crew.add(client, options, (worker) => logJobs(worker, log))));
+    await startWorkers(client, modules, setting);
     await crew.stopped();
   } finally {
     await client.close();
@@ -39,19 +66,17 @@ async function serve(plan: Plan, flags: WorkFlags, starting: (crew: Crew) => voi
 }
 
 export async function runWorkers(flags: WorkFlags): Promise<void> {
-  let crew: Crew | undefined;
-  let isQuiet = false;
+  const log = createLog(flags.logLevel ?? 'info');
+  const crew = new Crew(log);
   obeySignals({
-    // Until there is a crew, no job has been taken and there is nothing to wait for.
-    stop: () => (crew ? crew.stop() : process.exit()),
-    quiet: () => (crew ? crew.quiet() : (isQuiet = true)),
+    // While the code loads, no job has been taken and there is nothing to wait for.
+    stop: () => (crew.hasBegun ? crew.stop() : process.exit()),
+    quiet: () => crew.quiet(),
   });
   try {
     const plan = await planOf(flags);
-    await serve(plan, flags, (started) => {
-      crew = started;
-      if (isQuiet) crew.quiet();
-    }).catch((error: unknown) => {
+    if (plan.verbose && !flags.logLevel) log.level = 'debug';
+    await serve({ flags, plan, log, crew }).catch((error: unknown) => {
       throw blamingFile(error, plan);
     });
   } finally {

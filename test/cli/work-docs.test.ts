@@ -1,0 +1,87 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { fairturnKeys } from '../../src/config/fairturn-file.ts';
+import { runCli } from '../support/cli.ts';
+import { startRedis } from '../support/redis-server.ts';
+import { entriesOf, messages, project } from './work-support.ts';
+
+const PAGE = readFileSync('docs/config.md', 'utf8');
+
+/** The examples that open with a file's name in a comment. */
+const FILES = Object.fromEntries(
+  [...PAGE.matchAll(/^```\w+\n((?:#|\/\/) (\S+)\n.*?)^```/gms)].map(([, text, name]) => [name, text]),
+);
+
+test('the page has every flag and every key', async () => {
+  const flags = (await runCli(['work', '--help'])).stdout.match(/--(?!help)[a-z-]+/g);
+  expect(flags.filter((flag) => !PAGE.includes(flag))).toEqual([]);
+  expect(Object.keys(fairturnKeys).filter((key) => !PAGE.includes(`| \`${key}\` |`))).toEqual([]);
+});
+
+test.each([...PAGE.matchAll(/^fairturn work (.*)/gm)].map(([, args]) => args))('work %s', async (args) => {
+  const { client, drain } = await project(FILES);
+  await client.enqueue('Digest', { days: 3 }, { queue: /-q (\w+)/.exec(args)[1] });
+  expect(messages(await drain(`${args} --log-level debug`))).toMatch(
+    /Starting\.\nSumming up 3 days\.\nDigest completed/,
+  );
+});
+
+test('the basic file serves its queues in strict order, the first by priority', async () => {
+  const { client, drain } = await project(FILES);
+  expect(messages(await drain('-r jobs.ts -C fairturn.yml'))).toContain(
+    'queue1, queue2, queue3, by strictPriority, with 25 slots',
+  );
+  await client.enqueue('Digest', { days: 4 }, { queue: 'queue3' });
+  await client.enqueue('Digest', { days: 3 }, { queue: 'queue2' });
+  await client.enqueue('Digest', { days: 2 }, { queue: 'queue1', priority: 1 });
+  await client.enqueue('Digest', { days: 1 }, { queue: 'queue1', priority: 9 });
+  expect(messages(await drain('')).match(/\d(?= days)/g)).toEqual(['1', '2', '3', '4']);
+});
+
+test('the fuller file sets its limits and schedules', async () => {
+  const { client, drain } = await project(FILES);
+  expect(messages(await drain('-C config/shared.yml -e production'))).toContain(
+    'by fairShare, with 50 slots',
+  );
+  expect(await client.queue('exports').settings()).toEqual({
+    dynamic: true,
+    tenantConcurrency: 2,
+    rate: { max: 100, per: '1m' },
+  });
+  expect((await client.schedules()).toSorted((a, b) => a.job.localeCompare(b.job))).toMatchObject([
+    { job: 'Digest', cron: '0 7 * * 1', timezone: 'Europe/Paris' },
+    { job: 'Report', every: '15m' },
+  ]);
+});
+
+test('the mistake is reported as shown', async () => {
+  const { start } = await project({ 'fairturn.yml': 'concurency: 5' });
+  expect(PAGE).toContain(`\`\`\`text\n${(await start('').exited).stderr}\`\`\``);
+});
+
+test('sidekiq.yml runs a worker for each capsule, and a stop from afar to one ends the process', async () => {
+  const { url, redis } = await startRedis();
+  const { client, start } = await project(FILES, url);
+  await client.enqueue('Digest', { days: 1 }, { queue: 'ledger' });
+  await client.enqueue('Digest', { days: 2 }, { queue: 'critical' });
+  const env = { REDIS_PROVIDER: 'JOBS_URL', JOBS_URL: url, RAILS_MAX_THREADS: '4' };
+  const worker = start('-r jobs.ts -C config/sidekiq.yml', env);
+  await worker.printed(/(Digest completed.*){2}/s);
+  expect(worker.stdout).toContain(`${url}: critical, default, by weightedRoundRobin, with 4 slots`);
+  expect(worker.stdout).toContain(`${url}: ledger, by strictPriority, with 1 slot`);
+  expect(await redis.lrange('dynamic_queues', 0, -1)).toEqual(['critical']);
+
+  const [first] = await client.workers();
+  await redis.lpush(`${first.id}-signals`, 'TERM');
+  expect(await worker.exited).toMatchObject({ status: 0, stderr: '' });
+  expect(entriesOf(worker).at(-1).msg).toBe('Stopped.');
+  expect(await client.workers()).toEqual([]);
+});
+
+test("the container's command serves a health check", async () => {
+  const [, command] = /^CMD (.*)/m.exec(readFileSync('docs/deploying.md', 'utf8'));
+  const args = JSON.parse(command).slice(2).join(' ').replace('9394', '0').replace('0.0.0.0', '127.0.0.1');
+  const worker = (await project()).start(args, { NODE_ENV: 'production', FAIRTURN_URL: 'sqlite:jobs.db' });
+  const [url] = await worker.printed(/http:\/\/[\d.:]+/);
+  await expect.poll(async () => (await fetch(`${url}/health`)).json()).toMatchObject({ healthy: true });
+});
