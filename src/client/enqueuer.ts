@@ -34,7 +34,7 @@ function withFate(error: unknown, { storedIds, sent, firstUnstored }: Fate): unk
   if (!(error instanceof FairturnError) || (!(error instanceof StoreError) && storedIds.length === 0))
     return error;
   const maybeStoredIds = error instanceof StoreError && error.maybeApplied ? sent.map((job) => job.id) : [];
-  const fate = `Job ${firstUnstored.id} ${maybeStoredIds.length > 0 ? 'may have been' : 'was not'} stored.`;
+  const fate = `Job ${firstUnstored.id} ${maybeStoredIds.includes(firstUnstored.id) ? 'may have been' : 'was not'} stored.`;
   const earlier =
     storedIds.length > 0 ? ` ${count(storedIds.length, 'other job')} made it: see storedIds.` : '';
   const progress = { jobId: firstUnstored.id, storedIds, maybeStoredIds };
@@ -136,9 +136,11 @@ export class Enqueuer {
             );
         }
         if (failures[0]) {
-          sent = failures.map(({ job }) => job);
+          // The jobs of one call can fail in different ways, and those in doubt matter most.
+          const inDoubt = failures.filter(({ error }) => error instanceof StoreError && error.maybeApplied);
+          sent = inDoubt.map(({ job }) => job);
           unstored = failures[0].job;
-          throw failures[0].error;
+          throw (inDoubt[0] ?? failures[0]).error;
         }
       }
       return storedIds;

@@ -193,6 +193,20 @@ describe('sending', () => {
     await expect(client.enqueue('Job')).rejects.toMatchObject({ code, stored, jobId: expect.any(String) });
   });
 
+  test('many says which jobs are in doubt when batches fail in different ways', async () => {
+    const { sqs } = await setUp('default');
+    sqs.intercept(SEND, (input, next) => {
+      const first = input.Entries[0].MessageBody;
+      if (first === '0') return refuseEntries(input, 'InvalidParameterValue');
+      return first === '10' ? next() : undefined;
+    });
+    const client = await openClient(sqs.url, { timeout: '3s' });
+    const { storedIds, maybeStoredIds, stored } = await client
+      .enqueueMany('Job', items(23))
+      .catch((error) => error);
+    expect([stored, storedIds.length, maybeStoredIds.length]).toEqual(['no', 10, 3]);
+  });
+
   test('to a FIFO queue fails the jobs behind one that failed, unsent', async () => {
     const { sqs, client } = await setUp('a.fifo');
     const behind = [];
