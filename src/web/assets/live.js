@@ -72,7 +72,9 @@ function isInUse() {
 }
 
 function showLiveness() {
-  const state = isPaused ? 'Updates off' : isOffline ? 'Not updating' : isInUse() ? 'Held' : 'Live';
+  // A live page shows a lone sentence only while its store is down.
+  const isFailing = isOffline || main.querySelector('#sentence');
+  const state = isPaused ? 'Updates off' : isFailing ? 'Not updating' : isInUse() ? 'Held' : 'Live';
   toggle.hidden = main.dataset.live !== 'true';
   toggle.textContent = state;
   toggle.className = { Live: 'good', 'Not updating': 'bad' }[state] ?? 'idle';
