@@ -6,18 +6,13 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
+import { killProcess, tiedToThisProcess } from './children.mjs';
 
 const PROGRAM = process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server';
 const PORT_TRIES = 20;
 
 /** With these flags Redis itself loses nothing when it is killed. */
 export const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
-
-export async function killProcess(child) {
-  if (child.exitCode !== null || child.signalCode !== null) return;
-  child.kill('SIGKILL');
-  await once(child, 'exit');
-}
 
 async function unusedPort() {
   const probe = createServer();
@@ -89,7 +84,7 @@ export class RedisProcess {
   #launch() {
     const args = [...this.#args, '--bind', '127.0.0.1', '--port', String(this.port)];
     const child = spawn(PROGRAM, args, { stdio: ['ignore', 'pipe', 'inherit'] });
-    this.#child = child;
+    this.#child = tiedToThisProcess(child);
     let log = '';
     return new Promise((resolve, reject) => {
       child.on('error', reject).on('close', () => {

@@ -1,3 +1,4 @@
+import { invalidOption } from '../../support/options.ts';
 import type { Store, StoreContext, StoreOptions } from '../store.ts';
 import { redisRoster } from './heartbeat.ts';
 import { Producer } from './producer.ts';
@@ -8,8 +9,11 @@ import { RedisSession } from './session.ts';
 import { parseTarget } from './target.ts';
 import { redisTimetable } from './timetable.ts';
 
-export function openRedisStore(url: string, options: StoreOptions, context: StoreContext): Store {
+export function openRedisStore(url: string, given: StoreOptions, context: StoreContext): Store {
   const parsed = parseTarget(url);
+  const options = { ...given, prefix: given.prefix ?? parsed.prefix };
+  if (options.prefix !== (parsed.prefix ?? options.prefix))
+    throw invalidOption('connect', `prefix differs from the one in ${parsed.url}. Give it in one place.`);
   const target = { url: parsed.url, options: { ...parsed.options, ...options.redis } };
   const server = new Server(target, { ...options, patient: true });
   const producer = new Producer(server);

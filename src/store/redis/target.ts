@@ -5,6 +5,8 @@ export interface Target {
   /** With no password. */
   readonly url: string;
   readonly options: RedisOptions;
+  /** From `?prefix=`. */
+  readonly prefix?: string;
 }
 
 const FORM =
@@ -34,9 +36,11 @@ function decoded(text: string | undefined): string | undefined {
 
 /** `URL` can't read a list of hosts, which the Sentinel form needs. */
 export function parseTarget(url: string): Target {
-  const { scheme: given, user, password, hosts = '', path = '', query } = FORM.exec(url)?.groups ?? {};
+  const { scheme: given, user, password, hosts = '', path = '', query = '' } = FORM.exec(url)?.groups ?? {};
   if (!given) throw malformed('cannot be read');
-  if (query) throw malformed("has a query, which is not read (pass the driver's options as `redis`)");
+  if (query && !/^\?prefix=[^&#]{0,256}$/.test(query))
+    throw malformed("has a query other than ?prefix=TEXT (pass the driver's options as `redis`)");
+  if (password?.includes('?prefix=')) throw malformed('has an @ in its prefix (write it as %40)');
   if (path.includes('@')) throw malformed('has a / in its user name (write it as %2F)');
   const scheme = given.toLowerCase();
   const segments = path.split('/').filter(Boolean);
@@ -60,5 +64,7 @@ export function parseTarget(url: string): Target {
     Object.assign(options, addressOf(hosts, 6379), scheme === 'rediss' ? { tls: {} } : {});
   }
   // A name with no password after it may be a password, which is how redis-cli reads it.
-  return { url: `${scheme}://${user && password ? `${user}@` : ''}${hosts}${path}`, options };
+  const shownUser = user && password ? `${user}@` : '';
+  const prefix = decoded(query.slice('?prefix='.length));
+  return { url: `${scheme}://${shownUser}${hosts}${path}${query}`, options, prefix };
 }

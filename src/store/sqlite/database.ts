@@ -13,6 +13,7 @@ export class Database {
   readonly #statements = new Map<string, StatementSync>();
   /** Set while writes wait for the lock, so that later ones queue behind them. */
   #lastInLine: Promise<unknown> | undefined;
+  #hasWritten = false;
 
   private constructor(connection: DatabaseSync, path: string, timeoutMs: number) {
     this.#connection = connection;
@@ -59,6 +60,7 @@ export class Database {
 
   /** Runs `work` in one transaction, at once if the lock is free. `signal` gives up the wait. */
   async write<T>(work: () => T, signal?: AbortSignal): Promise<T> {
+    this.#hasWritten = true;
     const attempt = (): T => this.#transaction('BEGIN IMMEDIATE', work);
     if (!this.#lastInLine) {
       try {
@@ -97,6 +99,12 @@ export class Database {
 
   async close(): Promise<void> {
     await this.#lastInLine;
+    try {
+      // Closing should merge the log into the file, but Node 20's driver puts that off until its statements are collected.
+      if (this.#hasWritten) this.exec('PRAGMA wal_checkpoint(PASSIVE)');
+    } catch {
+      // Nothing is lost: whoever opens the file next reads the log.
+    }
     this.#statements.clear();
     this.#connection.close();
   }

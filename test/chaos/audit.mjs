@@ -1,0 +1,110 @@
+// Judges a run by its ledger alone.
+
+/** A claim's reply can wait in a frozen worker's socket. Its jobs then start this soon after the thaw. */
+const THAW_MS = 2000;
+const CRASHES_TO_BURY = 3;
+
+function tally(names) {
+  const counts = {};
+  for (const name of names.toSorted()) counts[name] = (counts[name] ?? 0) + 1;
+  return counts;
+}
+
+/** Each job's fate at the producer, and its runs in order of their start. */
+function historiesOf(notes) {
+  const histories = new Map();
+  const of = (job) => histories.get(job) ?? histories.set(job, { job, runs: [] }).get(job);
+  for (const note of notes) {
+    const { what, by, job, jobs = [], atMs } = note;
+    for (const each of jobs)
+      Object.assign(of(each), { fate: what }, what === 'offered' && { offeredAtMs: atMs });
+    if (what === 'started') of(job).runs.push({ ...note });
+    else if (what === 'buried') of(job).burial = note;
+    else if (job) (of(job).runs.findLast((run) => run.by === by) ?? {})[what] = atMs;
+  }
+  return [...histories.values()];
+}
+
+class Excuses {
+  #silences;
+  #released;
+  #used = new Map();
+
+  constructor(notes) {
+    this.#silences = notes.filter(({ what, slots }) => what === 'silenced' && slots);
+    const stops = notes.filter(({ what }) => what === 'released');
+    this.#released = new Set(stops.flatMap(({ by, ids }) => ids.map((id) => `${by} ${id}`)));
+  }
+
+  /** Why `run` was rightly followed by `next`, if it was. */
+  forRepeat(run, next, burial) {
+    const wasRevived = burial && run.atMs < burial.diedAtMs && burial.diedAtMs < next.atMs;
+    const attemptsUsed = next.attempt - run.attempt - (wasRevived ? 1 : 0);
+    if (attemptsUsed === 1 && run.threw) return 'planned retry';
+    if (attemptsUsed !== 0) return undefined;
+    if (!run.confirmed && this.#released.has(`${run.by} ${run.id}`)) return 'stop';
+    // The worker had the job in hand when it fell silent, and the job did not start again before that.
+    return this.#charge(run, ({ how, fromMs, atMs }) => {
+      const wasInHand = run.atMs <= atMs && !(run.confirmed <= (how === 'kill' ? atMs : fromMs));
+      return wasInHand && fromMs <= next.atMs;
+    });
+  }
+
+  /** A run that began on waking, under a lease that was lost by then. */
+  forStaleStart(run) {
+    if (run.confirmed) return undefined;
+    return this.#charge(run, ({ how, atMs }) => how === 'freeze' && Math.abs(run.atMs - atMs) <= THAW_MS);
+  }
+
+  /** An innocent job is taken for poison only after it has been through enough deaths of workers. */
+  coversBurial({ offeredAtMs, burial: { diedAtMs, reason } }) {
+    const deaths = this.#silences.filter(({ atMs, fromMs }) => offeredAtMs <= atMs && fromMs <= diedAtMs);
+    return /crashed its worker/.test(reason) && deaths.length >= CRASHES_TO_BURY;
+  }
+
+  /** One fault can excuse no more jobs than its worker had slots. */
+  #charge(run, applies) {
+    const silence = this.#silences.find(
+      (each) => each.process === run.by && applies(each) && (this.#used.get(each) ?? 0) < each.slots,
+    );
+    if (silence) this.#used.set(silence, (this.#used.get(silence) ?? 0) + 1);
+    return silence?.how;
+  }
+}
+
+/** For each run after the first: its excuse, or undefined. */
+function* repeatsOf({ runs: [first, ...later], burial }, excuses) {
+  let last = first;
+  for (const run of later) {
+    const excuse = excuses.forRepeat(last, run, burial);
+    const staleness = !excuse && excuses.forStaleStart(run);
+    yield excuse || staleness || excuses.forStaleStart(last);
+    if (!staleness) last = run;
+  }
+}
+
+/** `notes` are in order of time. The run passes if `failures` is empty. */
+export function audit(notes) {
+  const histories = historiesOf(notes);
+  const excuses = new Excuses(notes);
+  const failures = notes.filter(({ what }) => what === 'problem').map(({ message }) => message);
+  const repeats = [];
+  for (const history of histories) {
+    const { job, fate, runs, burial } = history;
+    if (fate === 'accepted' && !runs.some((run) => run.finished)) failures.push(`lost: ${job}`);
+    if (fate === 'refused' && runs.length > 0) failures.push(`ran though refused: ${job}`);
+    if (burial && !excuses.coversBurial(history))
+      failures.push(`dead with no cause: ${job} (${burial.reason})`);
+    for (const excuse of repeatsOf(history, excuses)) {
+      if (excuse) repeats.push(excuse);
+      else failures.push(`ran again with no cause: ${job} (by ${runs.map(({ by }) => by).join(', ')})`);
+    }
+  }
+  return {
+    failures,
+    jobs: tally(histories.map(({ fate }) => fate)),
+    faults: tally(notes.filter(({ what }) => what === 'fault').map(({ name }) => name)),
+    repeats: tally(repeats),
+    takenForPoison: histories.filter(({ burial }) => burial).length,
+  };
+}

@@ -1,0 +1,58 @@
+// Enqueues until `count` jobs are accepted, at the pace that would end at `untilMs`.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EnqueueError } from '../../dist/index.js';
+import { connectToChaos } from './connect.mjs';
+import { ledgerWriter } from './ledger.mjs';
+import { seeded } from './random.mjs';
+import { QUEUES } from './settings.mjs';
+
+const LARGEST_BATCH = 40;
+
+const settings = JSON.parse(process.argv[2]);
+const { name, url, folder, seed, count } = settings;
+const note = ledgerWriter(folder, name);
+const random = seeded(`${seed}:${name}`);
+process.once('disconnect', () => process.exit());
+process.on('message', (change) => Object.assign(settings, change)).channel.unref();
+let offered = 0;
+
+function nextItem() {
+  const queue = random.pick(Object.keys(QUEUES));
+  const ms = random.chance(0.002) ? random.between(500, 1500) : random.between(0, 30);
+  return {
+    queue,
+    input: { job: `${name}/${offered++}`, ms, failsOnce: random.chance(0.02) },
+    ...(queue !== 'plain' && { priority: random.between(-2, 2), tenant: `t${random.between(1, 5)}` }),
+    ...(random.chance(0.05) && { delay: `${random.between(1, 1000)}ms` }),
+  };
+}
+
+/** Says how many were accepted. */
+async function send(client, items) {
+  const jobs = items.map(({ input }) => input.job);
+  const { input, ...options } = items[0];
+  note('offered', { jobs });
+  try {
+    await (items.length === 1 ? client.enqueue('Chaos', input, options) : client.enqueueMany('Chaos', items));
+  } catch (error) {
+    if (!(error instanceof EnqueueError) || error.code !== 'STORE_UNAVAILABLE') throw error;
+    note(error.stored === 'no' ? 'refused' : 'unsure', { jobs });
+    return 0;
+  }
+  note('accepted', { jobs });
+  return jobs.length;
+}
+
+const client = await connectToChaos(url);
+process.send('ready');
+for (let accepted = 0; accepted < count; ) {
+  const items = Array.from(
+    { length: Math.min(random.between(1, LARGEST_BATCH), count - accepted) },
+    nextItem,
+  );
+  const calls = random.chance(0.5) ? [items] : items.map((item) => [item]);
+  for (const stored of await Promise.all(calls.map((call) => send(client, call)))) accepted += stored;
+  const share = items.length / (count - accepted + items.length);
+  await sleep(Math.max(1, (settings.untilMs - Date.now()) * share));
+}
+await client.close();

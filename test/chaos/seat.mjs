@@ -1,0 +1,92 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { killProcess, tiedToThisProcess } from './children.mjs';
+import { notesOf } from './ledger.mjs';
+
+/** A place for one producer or worker, which a new process takes whenever a fault ends the last. */
+export class Seat {
+  #label;
+  #settings;
+  #note;
+  #lives = 0;
+  #isEnding = false;
+  #child;
+  #isReady = false;
+  /** A process suffers one fault at a time. */
+  isUnderFault = false;
+
+  /** `settings` go to the process. A producer's have `count`, and a worker's have `slots`. */
+  constructor(role, index, settings, { proxy, note }) {
+    this.role = role;
+    this.slots = settings.slots;
+    this.proxy = proxy;
+    this.#label = `${role}${index}`;
+    this.#settings = settings;
+    this.#note = note;
+    this.#start();
+  }
+
+  get name() {
+    return `${this.#label}.${this.#lives}`;
+  }
+
+  get hasExited() {
+    return this.#child.exitCode !== null || this.#child.signalCode !== null;
+  }
+
+  get isHealthy() {
+    return this.#isReady && !this.isUnderFault && !this.hasExited;
+  }
+
+  signal(name) {
+    this.#child.kill(name);
+  }
+
+  tell(message) {
+    // A producer may have finished meanwhile.
+    this.#child.send(message, () => {});
+  }
+
+  /** Moves the time at which a producer aims to be done. */
+  pace(untilMs) {
+    this.#settings.untilMs = untilMs;
+    if (this.#isReady) this.tell({ untilMs });
+  }
+
+  kill() {
+    this.#isEnding = true;
+    return killProcess(this.#child);
+  }
+
+  /** The process must exit by itself. */
+  async stop(stopMs) {
+    this.#isEnding = true;
+    this.tell({ stopMs });
+    await once(this.#child, 'exit', { signal: AbortSignal.timeout(stopMs + 20_000) }).catch(() => {
+      this.#note('problem', { message: `${this.name} did not exit after its stop` });
+      return this.kill();
+    });
+  }
+
+  replace() {
+    if (this.role === 'producer') {
+      const accepted = notesOf(this.#settings.folder, this.name).filter(({ what }) => what === 'accepted');
+      this.#settings.count -= accepted.flatMap(({ jobs }) => jobs).length;
+    }
+    this.#start();
+  }
+
+  #start() {
+    this.#lives++;
+    this.#isReady = false;
+    this.#isEnding = false;
+    const { name } = this;
+    const script = new URL(`${this.role}.mjs`, import.meta.url);
+    this.#child = fork(script, [JSON.stringify({ ...this.#settings, name })], { execArgv: [] });
+    tiedToThisProcess(this.#child).once('message', () => (this.#isReady = true));
+    this.#child.once('exit', (code, signal) => {
+      const isExpected = this.#isEnding ? !code : this.role === 'producer' && code === 0;
+      if (!isExpected) this.#note('problem', { message: `${name} ended by itself, with ${signal ?? code}` });
+    });
+  }
+}

@@ -1,0 +1,14 @@
+// Shorter than the defaults, so that a run of minutes sees many leases lapse.
+export const LEASE_MS = 4000;
+export const CALL_TIMEOUT = '3s';
+/** Long enough for other workers to take a silent one for dead. */
+export const PAST_THE_LEASE_MS = LEASE_MS + 4000;
+
+export const QUEUES = {
+  plain: {},
+  ranked: { dynamic: true },
+  capped: { dynamic: true, tenantConcurrency: 8 },
+};
+/** A worker process for each. From 8 slots up, a worker on Redis keeps two calls in flight. */
+export const WORKER_SLOTS = [4, 10, 16, 32];
+export const PRODUCERS = 2;

@@ -1,0 +1,42 @@
+// Runs jobs, and notes each start, each end, and each outcome that the store confirms.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineJob } from '../../dist/index.js';
+import { connectToChaos } from './connect.mjs';
+import { ledgerWriter } from './ledger.mjs';
+import { LEASE_MS, QUEUES } from './settings.mjs';
+
+const { name, url, folder, slots } = JSON.parse(process.argv[2]);
+const note = ledgerWriter(folder, name);
+process.once('disconnect', () => process.exit());
+
+const chaos = defineJob({
+  name: 'Chaos',
+  backoff: () => '50ms',
+  async run({ job, ms, failsOnce }, { id, attempt, signal }) {
+    note('started', { job, id, attempt });
+    await sleep(ms, undefined, { signal });
+    const fails = failsOnce && attempt === 1;
+    note(fails ? 'threw' : 'finished', { job });
+    if (fails) throw new Error('as planned');
+  },
+});
+
+const client = await connectToChaos(url);
+const worker = await client.work({
+  jobs: [chaos],
+  queues: Object.keys(QUEUES),
+  concurrency: slots,
+  lease: `${LEASE_MS}ms`,
+});
+for (const event of ['completed', 'failed'])
+  worker.on(event, ({ job }) => note('confirmed', { job: job.input.job }));
+worker.on('error', ({ code, message }) => code === 'STORE_UNAVAILABLE' || note('problem', { message }));
+
+process.on('message', async ({ blockMs, stopMs }) => {
+  if (blockMs) return void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockMs);
+  const { handedBack, unconfirmed } = await worker.stop({ timeout: `${stopMs}ms` });
+  note('released', { ids: [...handedBack, ...unconfirmed] });
+  await client.close();
+});
+process.channel.unref();
+process.send('ready');

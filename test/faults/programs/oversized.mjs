@@ -1,0 +1,22 @@
+// Offers inputs that would not fit in this process's memory as JSON, though they are small as values.
+import { connect } from 'fairturn';
+import { logger, note, settings } from './journal.mjs';
+
+function nested(depth, wrap) {
+  let value = 0;
+  for (let level = 0; level < depth; level++) value = wrap(value);
+  return value;
+}
+
+const inputs = {
+  'a string of 400 MB': 'x'.repeat(400e6),
+  'a gigabyte of one string, repeated': Array(1000).fill('x'.repeat(1e6)),
+  'a tree of 2^60 leaves': nested(60, (half) => [half, half]),
+  'a hundred thousand levels': nested(100_000, (inner) => ({ inner })),
+};
+
+const client = await connect({ url: settings.url, logger });
+for (const [name, input] of Object.entries(inputs)) {
+  await client.enqueue('Task', input).catch(({ code }) => note('refused', { name, code }));
+}
+await client.close();

@@ -1,0 +1,107 @@
+// Every later release must open these stores. ../fixtures/stores/make.mjs wrote them.
+import { copyFileSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { DEAD_SET, FAR_OFF, SCHEDULE, SETTINGS } from '../fixtures/stores/contents.mjs';
+import { drain, openClient } from '../support/clients.ts';
+import { recordingJob, waitingInputs } from '../support/jobs.ts';
+import { startRedis } from '../support/redis-server.ts';
+import { scratchFolder } from '../support/scratch.ts';
+
+const FOLDER = join(import.meta.dirname, '../fixtures/stores');
+const FILES = readdirSync(FOLDER).filter((name) => name.startsWith('format-'));
+const RANKED = ['acme 1', 'acme 2', 'zeta 1', 'acme 3', 'zeta 2', 'low'];
+
+async function openCopy(file) {
+  const dir = scratchFolder();
+  copyFileSync(join(FOLDER, file), join(dir, file));
+  const isRedis = file.endsWith('.rdb');
+  const url = isRedis
+    ? (await startRedis('--dir', dir, '--dbfilename', file)).url
+    : `sqlite:${join(dir, file)}`;
+  return openClient(url, { deadSet: DEAD_SET });
+}
+
+const listed = async (client, state) => (await client.jobs({ state })).jobs;
+
+test('there is a store of each kind', () => {
+  expect(FILES).toEqual(expect.arrayContaining(['format-1.rdb', 'format-1.sqlite']));
+});
+
+describe.each(FILES)('%s', (file) => {
+  test('has a whole job in every state', async () => {
+    const client = await openCopy(file);
+    const failure = (label) => ({
+      name: 'RangeError',
+      message: `${label} on purpose`,
+      stack: expect.any(String),
+    });
+    const expected = {
+      running: { priority: 9, tenant: 'zeta', attempt: 1, progress: { percent: 50 } },
+      scheduled: { priority: 4, attempt: 0, dueAt: FAR_OFF },
+      retrying: { priority: 3, tenant: 'acme', attempt: 1, error: failure('retrying') },
+      dead: { priority: 2, attempt: 1, error: failure('dead') },
+      completed: { result: { answer: 42 } },
+      cancelled: {},
+      expired: {},
+    };
+    for (const [state, fields] of Object.entries(expected)) {
+      const job = { name: 'Sample', queue: 'ranked', input: state, state, ...fields };
+      const jobs = await listed(client, state);
+      expect(jobs).toMatchObject([job]);
+      expect(await client.job(jobs[0].id).get()).toMatchObject(job);
+    }
+    expect(await waitingInputs(client, 'plain')).toEqual(['first', 'second', 'unique']);
+    expect(await waitingInputs(client, 'ranked')).toEqual(RANKED);
+    expect(await waitingInputs(client, 'aging')).toEqual(['urgent', 'old']);
+  });
+
+  test('keeps its settings, its unique key and its next run', async () => {
+    const client = await openCopy(file);
+    for (const [queue, settings] of Object.entries(SETTINGS))
+      expect(await client.queue(queue).settings()).toEqual(settings);
+    expect(await client.queue('paused').stats()).toMatchObject({ paused: true, waiting: 1 });
+
+    const holder = (await client.queue('plain').peek()).at(-1);
+    expect(await client.enqueue('Sample', 'again', { queue: 'plain', unique: 'only-one' })).toBe(holder.id);
+
+    const { job } = recordingJob({ name: 'Sample' });
+    await drain(client, { jobs: [job], queues: ['none'], schedules: [SCHEDULE] });
+    const [{ nextRunAt }, ...others] = await client.schedules();
+    expect(others).toEqual([]);
+    // A schedule that had started afresh would count its century from now.
+    expect(Math.abs(nextRunAt - 36_500 * 86_400_000 - holder.enqueuedAt)).toBeLessThan(2000);
+  });
+
+  test('has let its jobs age', async () => {
+    const client = await openCopy(file);
+    const [, old] = await client.queue('aging').peek();
+    const gained = (SETTINGS.aging.agingPerMinute * (Date.now() - old.enqueuedAt)) / 60_000;
+    await client.enqueue('Sample', 'behind', { queue: 'aging', priority: old.priority + gained - 0.01 });
+    await client.enqueue('Sample', 'ahead', { queue: 'aging', priority: old.priority + gained + 2 });
+    expect(await waitingInputs(client, 'aging')).toEqual(['ahead', 'urgent', 'old', 'behind']);
+  });
+
+  test("runs every job in order, a dead worker's too", async () => {
+    const client = await openCopy(file);
+    const { job, ran } = recordingJob({ name: 'Sample' });
+    await client.work({ jobs: [job], queues: ['none'], lease: '1s' });
+    await expect.poll(() => listed(client, 'running')).toEqual([]);
+    for (const state of ['scheduled', 'retrying', 'dead']) expect(await client.retryJobs({ state })).toBe(1);
+    await client.queue('paused').resume();
+
+    for (const queue of ['ranked', 'plain', 'aging', 'paused'])
+      await drain(client, { jobs: [job], queues: [queue] });
+    const revived = ['running', 'scheduled', 'retrying', 'dead'];
+    expect(ran).toEqual([...revived, ...RANKED, 'first', 'second', 'unique', 'urgent', 'old', 'held']);
+  });
+});
+
+test('once its client has closed, the SQLite file alone is the whole store', async () => {
+  const [original, copy] = ['jobs.db', 'copy.db'].map((name) => join(scratchFolder(), name));
+  const client = await openClient(`sqlite:${original}`);
+  await client.enqueue('Sample', 'kept');
+  await client.close();
+  copyFileSync(original, copy);
+  expect(await waitingInputs(await openClient(`sqlite:${copy}`))).toEqual(['kept']);
+});
