@@ -19,11 +19,16 @@ function outliveReader(stream: NodeJS.WriteStream): void {
   });
 }
 
-/** Node 22 and 24 call their SQLite experimental, which is nothing that a user of the CLI can act on. */
-function hideSqliteWarning(): void {
+/** Drivers' notices about their own future, which would otherwise head the output of every command. */
+function isDriverNotice({ name, message }: Error): boolean {
+  const isSqlite = name === 'ExperimentalWarning' && message.includes('SQLite');
+  return isSqlite || message.startsWith('NodeVersionSupportWarning: The AWS SDK');
+}
+
+function hideDriverNotices(): void {
   const printers = process.listeners('warning');
   process.removeAllListeners('warning').on('warning', (warning) => {
-    if (warning.name === 'ExperimentalWarning' && warning.message.includes('SQLite')) return;
+    if (isDriverNotice(warning)) return;
     for (const printer of printers) printer(warning);
   });
 }
@@ -41,5 +46,5 @@ function reportFailure(error: unknown): void {
 
 outliveReader(process.stdout);
 outliveReader(process.stderr);
-hideSqliteWarning();
+hideDriverNotices();
 await createProgram().parseAsync().catch(reportFailure);

@@ -119,7 +119,7 @@ test('uses colour only on a terminal, and not under NO_COLOR', async () => {
   expect(await shown({ NODE_OPTIONS: terminal, NO_COLOR: '1' })).toBe(piped);
 });
 
-test("hides Node's warning about SQLite, and no other", async () => {
+test("hides Node's warning about SQLite, but shows an application's", async () => {
   const warnings = preload(`process.once('beforeExit', () => {
     process.emitWarning('SQLite is an experimental feature', 'ExperimentalWarning');
     process.emitWarning('Mind the gap');

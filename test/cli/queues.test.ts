@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { expectCliError } from '../support/cli.ts';
 import { gatedJob } from '../support/jobs.ts';
 import { startRedis } from '../support/redis-server.ts';
+import { startSqs } from '../support/sqs.ts';
 import { asJson, cellsOf, cliOnStore } from './fixture.ts';
 
 const DURATION = expect.stringMatching(/^[\d.]+ m?s$/);
@@ -119,6 +120,18 @@ test('refuses to strand jobs from a Sidekiq that lacks the add-on, and warns onc
   expect(stderr).toMatch(/^fairturn warning: .*"reports".*add-on \(web1:7\).*mark-plain\n$/);
   await beat(['fairturn']);
   expect((await run('queues')).stderr).toBe('');
+});
+
+test('creates, fills, lists and purges a queue on SQS, and names what SQS cannot do', async () => {
+  const { url } = await startSqs();
+  const { run, json } = await cliOnStore({ create: () => url });
+  expectCliError(await run('enqueue', 'Mail', '-q', 'mail'), 1, /fairturn queue .*create/);
+  expect((await run('queue', 'mail', 'create')).status).toBe(0);
+  expect((await run('enqueue', 'Mail', '-q', 'mail')).status).toBe(0);
+  expect(await json('queues')).toContainEqual(expect.objectContaining({ name: 'mail', waiting: 1 }));
+  expect(await json('queue', 'mail')).toMatchObject({ waiting: 1 });
+  expectCliError(await run('jobs', '--state', 'dead'), 1, /SQS does not support listing jobs/);
+  expect((await run('queue', 'mail', 'clear')).stdout).toMatch(/^Purged mail: about 1 waiting job, and any/);
 });
 
 test('lists workers and schedules', async () => {

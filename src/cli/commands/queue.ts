@@ -19,7 +19,7 @@ const ACTIONS = {
   configure: 'set or remove limits and aging',
   pause: 'start none of its jobs until it is resumed',
   resume: 'undo a pause',
-  clear: 'delete its waiting jobs',
+  clear: 'delete its waiting jobs (on SQS: every message in it)',
   create: 'make it on SQS, where a queue must exist before it is used',
 };
 

@@ -66,9 +66,15 @@ async function show(client: Client, queue: QueueHandle, flags: QueueFlags): Prom
   warnIfStranded(stats, workers);
 }
 
-async function clear(queue: QueueHandle, flags: QueueFlags): Promise<void> {
+async function clear(client: Client, queue: QueueHandle, flags: QueueFlags): Promise<void> {
   const cleared = await queue.clear();
-  printResult(flags, { cleared }, () => `Deleted ${count(cleared, 'waiting job')} from ${safe(queue.name)}.`);
+  const [jobs, name] = [count(cleared, 'waiting job'), safe(queue.name)];
+  const isPurge = (await client.core.ready()).queues.purge !== undefined;
+  printResult(flags, { cleared }, () =>
+    isPurge
+      ? `Purged ${name}: about ${jobs}, and any that were delayed or running.`
+      : `Deleted ${jobs} from ${name}.`,
+  );
 }
 
 /** Each resolves to the end of a sentence that starts with the queue's name. */
@@ -112,7 +118,7 @@ export function operateQueue(
     const queue = client.queue(name);
     if (!SETTING_UP.includes(action)) await noteIfUnknown(client, name);
     if (action === undefined) return show(client, queue, flags);
-    if (action === 'clear') return clear(queue, flags);
+    if (action === 'clear') return clear(client, queue, flags);
     const outcome = await CHANGES[action](queue, flags);
     const [stats, settings] = await Promise.all([queue.stats(), queue.settings()]);
     return printResult(flags, { ...stats, settings }, () => `${safe(name)} ${outcome}`);
