@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProgram } from '../../dist/cli/program.js';
 import { cliJson, expectCliError, runCli, spawnCli } from '../support/cli.ts';
+import { openClient } from '../support/clients.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { cliOnStore } from './fixture.ts';
@@ -49,6 +50,12 @@ test('takes the store from --url, before or after the command, and else from FAI
   expect(await cliJson(['queues'], { env })).toHaveLength(1);
   expect(await cliJson(['--url', url, 'queues'])).toHaveLength(1);
   expect(await cliJson(['queues', '--url', 'sqlite::memory:'], { env })).toEqual([]);
+});
+
+test('reaches a Redis store that has a prefix', async () => {
+  const { url } = await startRedis();
+  await (await openClient(url, { prefix: 'app:' })).enqueue('Any');
+  expect(await cliJson(['queues', '--url', `${url}?prefix=app:`])).toMatchObject([{ waiting: 1 }]);
 });
 
 test('has no default store in production', async () => {
