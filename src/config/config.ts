@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import type { ConnectOptions } from '../client/connect.ts';
 import type { QueueSettingsChange } from '../client/queue-settings.ts';
 import { describe } from '../support/describe.ts';
-import { suggest } from '../support/options.ts';
+import { invalidOption, suggest } from '../support/options.ts';
 import { DEFAULT_ENVIRONMENT } from './environments.ts';
 import type { Variables } from './erb.ts';
 import {
@@ -104,6 +104,14 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
       },
     })),
   );
+  const torn = settings.dynamic_queues?.find(
+    (queue) => settings.queue_settings?.get(queue)?.dynamic === false,
+  );
+  if (torn !== undefined)
+    throw invalidOption(
+      context.file,
+      `${describe(torn)} is in dynamic_queues and has dynamic: false. Remove one.`,
+    );
   const queues = queueSettingsOf(settings);
   warnOfUnserved(queues, workers, context);
 

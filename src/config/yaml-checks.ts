@@ -1,4 +1,4 @@
-// What is checked in a parsed document before it is turned into data.
+// What is checked in a YAML document before it is turned into data.
 import { type Alias, type Document, isMap, isScalar, type Node, visit } from 'yaml';
 import { describe } from '../support/describe.ts';
 import { invalidOption } from '../support/options.ts';
@@ -74,4 +74,22 @@ export function checkKeys(
       }
     },
   });
+}
+
+const PASTED: readonly [RegExp, string][] = [
+  [/^```/, 'this is a Markdown fence, not YAML. Remove the lines that start with ```.'],
+  [
+    /(^|[ :,[{-])(?! )[\p{Zs}\u200b]/u,
+    'this has a no-break or other special space. Type a plain one in its place.',
+  ],
+  [/(^ *|[:,[{-] ?)[“”‘’]/, 'this has curly quotes, which YAML takes for text. Type straight ones.'],
+];
+
+/** What copying from a web page leaves behind. YAML would blame something else, or make it part of a queue's name. */
+export function checkPasted(source: string, file: string): void {
+  for (const [index, line] of source.split('\n').entries()) {
+    const bare = line.replace(/"[^"]*"|'[^']*'|(^|\s)#.*/g, '').trimEnd();
+    const [, problem] = PASTED.find(([pattern]) => pattern.test(bare)) ?? [];
+    if (problem) throw invalidOption(`${file}:${index + 1}`, problem);
+  }
 }

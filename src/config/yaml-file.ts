@@ -6,7 +6,7 @@ import { toError } from '../support/describe.ts';
 import { hasCode } from '../support/errors.ts';
 import { invalidOption } from '../support/options.ts';
 import { expandErb, type Variables } from './erb.ts';
-import { checkAliases, checkKeys, keysOf, type Locate, STAR_HINT } from './yaml-checks.ts';
+import { checkAliases, checkKeys, checkPasted, keysOf, type Locate, STAR_HINT } from './yaml-checks.ts';
 
 export interface YamlOptions {
   /** What ERB reads. Default: the process's environment. */
@@ -67,14 +67,14 @@ function dropSymbolMarks(document: Document): void {
   });
 }
 
-/** `file` only labels the errors. An empty text gives `null`. */
-export function parseYaml(
+function parseYaml(
   text: string,
   file: string,
   { variables = process.env, ruby, onTemplate }: YamlOptions = {},
 ): unknown {
   const source = expandErb(text.replace(/\r\n?/g, '\n'), variables, file);
   refuseLarge(Buffer.byteLength(source), file);
+  checkPasted(source, file);
   const lineCounter = new LineCounter();
   const at: Locate = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
   try {
@@ -100,6 +100,7 @@ export function parseYaml(
   }
 }
 
+/** An empty file gives `null`. */
 export async function readYaml(file: string, options?: YamlOptions): Promise<unknown> {
   return parseYaml(await readText(file), file, options);
 }

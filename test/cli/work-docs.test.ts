@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { fairturnKeys } from '../../src/config/fairturn-file.ts';
 import { runCli } from '../support/cli.ts';
 import { startRedis } from '../support/redis-server.ts';
+import { startSqs } from '../support/sqs.ts';
 import { entriesOf, messages, project } from './work-support.ts';
 
 const PAGE = readFileSync('docs/config.md', 'utf8');
@@ -15,7 +16,7 @@ const FILES = Object.fromEntries(
 test('the page has every flag and every key', async () => {
   const flags = (await runCli(['work', '--help'])).stdout.match(/--(?!help)[a-z-]+/g);
   expect(flags.filter((flag) => !PAGE.includes(flag))).toEqual([]);
-  expect(Object.keys(fairturnKeys).filter((key) => !PAGE.includes(`| \`${key}\` |`))).toEqual([]);
+  expect(Object.keys(fairturnKeys).filter((key) => !PAGE.includes(`| \`${key}\` `))).toEqual([]);
 });
 
 test.each([...PAGE.matchAll(/^fairturn work (.*)/gm)].map(([, args]) => args))('work %s', async (args) => {
@@ -76,6 +77,30 @@ test('sidekiq.yml runs a worker for each capsule, and a stop from afar to one en
   expect(await worker.exited).toMatchObject({ status: 0, stderr: '' });
   expect(entriesOf(worker).at(-1).msg).toBe('Stopped.');
   expect(await client.workers()).toEqual([]);
+});
+
+test("shoryuken.yml runs a worker for each group, with the file's credentials and a default job", async () => {
+  const sqs = await startSqs();
+  sqs.shortenPolls();
+  const [high, , monthly] = await Promise.all(
+    ['high', 'low', 'monthly', 'yearly'].map((name) => sqs.createQueue(name)),
+  );
+  await high.send('{"days":1}', { shoryuken_class: 'Digest' });
+  await monthly.send('{"days":30}');
+  const file = FILES['config/shoryuken.yml']
+    .replace('aws:', `aws:\n  endpoint: ${sqs.endpoint}\n  access_key_id: test\n  secret_access_key: test`)
+    .replace('monthly', '{ name: monthly, default_job: Digest }');
+  const { drain } = await project({ ...FILES, 'config/shoryuken.yml': file });
+
+  // AWS's SDK warns of Node 20.
+  const env = { AWS_ACCESS_KEY_ID: '', NODE_NO_WARNINGS: '1' };
+  const log = messages(await drain('-r jobs.ts -C config/shoryuken.yml', env));
+  expect(log).toContain(
+    `sqs://eu-west-1?endpoint=${sqs.endpoint}: high, low, by weightedRoundRobin, with 25 slots`,
+  );
+  expect(log).toContain('monthly, yearly, by strictPriority, with 2 slots');
+  expect(log.match(/\d+(?= days)/g).toSorted()).toEqual(['1', '30']);
+  for (const queue of [high, monthly]) expect(await queue.counts()).toEqual({ visible: 0, hidden: 0 });
 });
 
 test("the container's command serves a health check", async () => {

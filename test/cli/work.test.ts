@@ -151,6 +151,7 @@ describe('logs', () => {
       {
         level: 'info',
         msg: 'Echo completed.',
+        ranMs: expect.any(Number),
         id,
         job: 'Echo',
         queue: 'default',

@@ -69,7 +69,9 @@ test.each([
 
 test('any settings read back as they were written, in any style', async () => {
   const queue = fc.record({
-    name: fc.string({ unit: 'grapheme', minLength: 1 }).filter((name) => !/\p{Cc}|<%/u.test(name)),
+    name: fc
+      .string({ unit: 'grapheme', minLength: 1 })
+      .filter((name) => !/\p{Cc}|<%|(?! )[\p{Zs}\u200b“”‘’]/u.test(name)),
     weight: fc.integer({ min: 1, max: 2 ** 31 }),
   });
   const settings = fc.record({

@@ -133,6 +133,17 @@ test.each(['', '# nothing yet\n', '---\n', 'concurrency:\nqueues:\n'])('%j sets 
   expect((await read(FILE, text)).workers).toEqual([{}]);
 });
 
+test('warns of an empty file and of an empty value', async () => {
+  expect((await read(FILE, '')).warnings).toEqual(['fairturn.yml is empty, so the defaults apply.']);
+  expect((await read(FILE, "url: <%= ENV['UNSET'] %>")).warnings).toEqual([
+    'fairturn.yml: ignoring what has no value: url.',
+  ]);
+});
+
+test('special spaces and quotes stay in quoted text, and do no harm in comments', async () => {
+  expect((await read(FILE, "tag: 'a:\u00a0“b”' # see:\u00a0“c”")).workers).toEqual([{ tag: 'a:\u00a0“b”' }]);
+});
+
 test('a queue may be named __proto__', async () => {
   const { connect } = await read(FILE, 'queue_settings: { __proto__: { concurrency: 1 } }');
   expect(Object.entries(connect.queues)).toEqual([['__proto__', { concurrency: 1 }]]);
@@ -234,6 +245,14 @@ test.each([
   ['delay: 1\nemptyDelay: 2', "delay must be set once, but got [ 'delay', 'emptyDelay' ]."],
   ['queues:\n\t- a', 'fairturn.yml:2: Tabs are not allowed as indentation. Indent with spaces.'],
   ['delay: 1\n---\ndelay: 2', 'fairturn.yml:2: a second YAML document starts here.'],
+  ['```yaml\ndelay: 1\n```', 'fairturn.yml:1: this is a Markdown fence'],
+  ['delay:\u00a01\ntag: a', 'fairturn.yml:1: this has a no-break or other special space'],
+  ['\nqueues: [a,\u00a0b]', 'fairturn.yml:2: this has a no-break or other special space'],
+  ['queues: [“a”]', 'fairturn.yml:1: this has curly quotes'],
+  [
+    'dynamic_queues: [a]\nqueue_settings: { a: { dynamic: false } }',
+    '"a" is in dynamic_queues and has dynamic: false',
+  ],
   ['concurrency:5', 'this must be a map of settings'],
   ['- a\n- b', 'this must be a map of settings'],
   ['tag: !ruby/object:Foo x', 'fairturn.yml:1: Unresolved tag'],

@@ -4,7 +4,7 @@ import { FairturnError } from '../../support/errors.ts';
 import { workerConfig } from '../../worker/options.ts';
 import type { WorkFlags } from '../commands/work.ts';
 import { Crew } from './crew.ts';
-import { logJobs } from './job-log.ts';
+import { JobLog } from './job-log.ts';
 import { type JobModules, loadJobModules } from './job-modules.ts';
 import { createLog, type Log } from './log.ts';
 import { type Plan, planOf } from './plan.ts';
@@ -43,10 +43,15 @@ async function startWorkers(
   for (const warning of plan.warnings) log.warn({}, warning);
   if (monitor) log.info({}, `Serving ${monitor.url}/metrics and /health.`);
 
-  const middleware = [...(monitor ? [monitor.metrics.middleware] : []), ...modules.runMiddleware];
+  const jobLog = new JobLog(log);
+  const middleware = [
+    ...jobLog.middleware,
+    ...(monitor ? [monitor.metrics.middleware] : []),
+    ...modules.runMiddleware,
+  ];
   const starts = plan.workers.map(({ name, options }) =>
     crew.add(client, { ...options, jobs, middleware }, (worker) => {
-      logJobs(worker, log);
+      jobLog.observe(worker);
       monitor?.metrics.observe(worker, name);
     }),
   );
