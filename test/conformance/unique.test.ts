@@ -37,6 +37,24 @@ forEachStore((conforms) => {
     expect(ids.map((id) => ids.indexOf(id))).toEqual([0, 1, 2, 3, 0, 5]);
   });
 
+  conforms(
+    'frees the key of a running job as soon as it is cancelled',
+    [...NEEDS, 'cancel'],
+    async ({ client }) => {
+      const { job, started } = gatedJob();
+      const old = await client.enqueue(job, 'old', KEY);
+      const events = eventsOf(await client.work({ jobs: [job] }));
+      await expect.poll(() => started).toEqual(['old']);
+
+      await client.job(old).cancel();
+      const replacement = await client.enqueue(job, 'new', KEY);
+      expect(replacement).not.toBe(old);
+      await expect.poll(() => events.cancelled).toHaveLength(1);
+      await expect.poll(() => started).toEqual(['old', 'new']);
+      expect(await client.enqueue(job, 'third', KEY)).toBe(replacement);
+    },
+  );
+
   for (const dynamic of [false, true]) {
     const kind = dynamic ? 'dynamic' : 'plain';
     conforms(

@@ -56,12 +56,12 @@ function keep(transaction: Transaction, { state, job, untilMs, result }: Kept): 
   trim(transaction, state, transaction.nowMs);
 }
 
-/** The payload of the job that holds a unique key. A key whose job is gone counts as free. */
+/** The payload of the job that holds a unique key. A key whose job is gone, or is cancelled and about to go, is free. */
 function holderOf({ db }: Transaction, key: string): string | undefined {
   return db.get<{ payload: string }>(
-    `SELECT j.payload FROM uniques u JOIN jobs j ON j.id = u.id
+    `SELECT j.payload FROM uniques u JOIN jobs j ON j.id = u.id LEFT JOIN running r ON r.job = j.key
      WHERE u.key = ? AND j.state IN ('queued', 'scheduled', 'retrying')
-       AND (u.until = 'ended' OR j.key NOT IN (SELECT job FROM running))`,
+       AND (r.job IS NULL OR (u.until = 'ended' AND NOT r.cancelled))`,
     key,
   )?.payload;
 }

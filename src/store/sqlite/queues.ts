@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Activity } from '../../scheduling/pace.ts';
 import type { Queues, QueueState, SettingsChange, StoredSettings } from '../inspection.ts';
 import { ACTIVITY } from '../session.ts';
@@ -53,7 +52,8 @@ export function sqliteQueues(transactions: Transactions): Queues {
 
     async configure(name, changes) {
       await transactions.write((transaction) => change(transaction, name, changes));
-      while (!(await transactions.write((transaction) => tidy(transaction, name)))) await setImmediate();
+      let isTidy = false;
+      while (!isTidy) isTidy = await transactions.write((transaction) => tidy(transaction, name));
     },
 
     setPaused: (name, paused) =>

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import type { ListedEntry, ListedState, Position, Records } from '../inspection.ts';
 import type { Entry } from '../session.ts';
 import { storedBytes } from './exchange.ts';
@@ -106,27 +105,18 @@ function position(transaction: Transaction, entry: Entry): Position | undefined 
 }
 
 export function sqliteRecords(transactions: Transactions): Records {
-  /** SQLite answers at once, so a caller's loop over pages would otherwise hold the event loop to its end. */
-  const afterOthers = async <T>(call: () => Promise<T>): Promise<T> => {
-    await setImmediate();
-    return call();
-  };
   return {
     find: (id) => transactions.read((transaction) => find(transaction, id)),
 
     waiting: (queue, offset, limit) =>
-      afterOthers(() =>
-        transactions.read((transaction) =>
-          inRunOrder(transaction, queue, offset, limit).map((row) => queuedEntry({ ...row, queue })),
-        ),
+      transactions.read((transaction) =>
+        inRunOrder(transaction, queue, offset, limit).map((row) => queuedEntry({ ...row, queue })),
       ),
 
     async *list(state, cursor) {
       let from = cursor;
       do {
-        const entries = await afterOthers(() =>
-          transactions.read((transaction) => page(transaction, state, from)),
-        );
+        const entries = await transactions.read((transaction) => page(transaction, state, from));
         yield* entries.slice(0, PAGE);
         from = entries[PAGE]?.cursor;
       } while (from !== undefined);

@@ -1,5 +1,6 @@
 import type { Store, StoreContext, StoreOptions } from '../store.ts';
 import { Bell } from './bell.ts';
+import { Breather } from './breather.ts';
 import { Database } from './database.ts';
 import { add } from './moves.ts';
 import { MEMORY, pathOf } from './path.ts';
@@ -26,8 +27,13 @@ export async function openSqliteStore(
   const onDisk = path !== MEMORY;
   const url = `sqlite:${path}`;
   const bell = new Bell(onDisk ? `${path}-wake` : undefined);
+  const breather = new Breather();
   const transactions: Transactions = {
-    read: (work) => db.read(() => work(new Transaction(db, clock.now(), options))),
+    async read(work) {
+      const result = await db.read(() => work(new Transaction(db, clock.now(), options)));
+      await breather.pause();
+      return result;
+    },
     async write(work, signal) {
       const [result, rings] = await db.write(() => {
         const transaction = new Transaction(db, clock.now(), options);
@@ -36,6 +42,7 @@ export async function openSqliteStore(
         return [value, transaction.rings] as const;
       }, signal);
       if (rings) bell.ring();
+      await breather.pause();
       return result;
     },
   };

@@ -1,4 +1,5 @@
 --@include ranks
+--@include lease
 -- A unique key maps to its holder's id. For a holder in one of Sidekiq's lists or sets, which have no index,
 -- it also has a copy of the payload to look for there.
 local uniqueKey = own .. 'unique'
@@ -25,9 +26,8 @@ end
 -- 'held' and the holder's payload, 'free', or 'unknown' if Ruby may have moved it or run it.
 local function checkClaim(claim)
   local record = redis.call('HGET', recordsKey, claim.id)
-  if record and redis.call('HEXISTS', runningKey, claim.id) == 1 then
-    return claim.untilStarted and 'free' or 'held', payloadOf(record)
-  end
+  local lease = record and leaseFrom(redis.call('HGET', runningKey, claim.id))
+  if lease then return (claim.untilStarted or hasFlag(lease, 'c')) and 'free' or 'held', payloadOf(record) end
   if record and findRanked(claim.id, record) then return 'held', payloadOf(record) end
   local copy = claim.copy
   local isThere = copy ~= '' and (shared('ZSCORE', prefix .. 'schedule', copy)
