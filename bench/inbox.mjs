@@ -1,8 +1,8 @@
 // How long one script holds Redis while a backlog that Ruby pushed is ranked, and while it is handed back.
 import { fileURLToPath } from 'node:url';
 import { connect, defineJob } from '../dist/index.js';
-import { withRedis } from './lib/redis.mjs';
-import { percentile, printTable, whole } from './lib/report.mjs';
+import { cpuMicroseconds, withRedis } from './lib/redis.mjs';
+import { printTable, whole } from './lib/report.mjs';
 
 const rows = (count) =>
   Array.from({ length: count }, (_, id) => ({ id, name: `row ${id}`, tags: ['a', 'b'] }));
@@ -10,11 +10,11 @@ const PUSH_BYTES = 1024 * 1024;
 const SILENT = { debug() {}, info() {}, warn() {}, error: console.error };
 
 const BACKLOGS = [
-  { label: 'one priority', count: 100_000, fields: () => ({}) },
+  { label: 'no priority', count: 100_000, fields: () => ({}) },
   {
     label: '10 priorities, 1,000 tenants',
     count: 100_000,
-    fields: (n) => ({ priority: n % 10, tenant: n % 997 }),
+    fields: (n) => ({ priority: Math.floor(n / 1000) % 10, tenant: n % 1000 }),
   },
   { label: 'large', count: 10_000, data: rows(220), fields: (n) => ({ priority: n % 10 }) },
   { label: 'very large', count: 100, data: rows(21_000), fields: (n) => ({ priority: n % 10 }) },
@@ -43,15 +43,20 @@ async function fill(redis, { count, fields, data }) {
   return bytes;
 }
 
-/** Runs `work`, and gives its time and that of each script which took Redis over 0.1 ms meanwhile. */
+/**
+ * Runs `work`, and gives its time and that of each script which took Redis over 1 ms meanwhile. Those are wall-clock
+ * times, which other programs inflate, so Redis's CPU time is given too.
+ */
 async function timed(redis, work) {
-  await redis.config('SET', 'slowlog-log-slower-than', 100, 'slowlog-max-len', 100_000);
+  await redis.config('SET', 'slowlog-log-slower-than', 1000, 'slowlog-max-len', 100_000);
   await redis.slowlog('RESET');
+  const cpuBefore = await cpuMicroseconds(redis);
   const from = performance.now();
   await work();
   const totalMs = performance.now() - from;
+  const cpuMs = ((await cpuMicroseconds(redis)) - cpuBefore) / 1000;
   const scripts = (await redis.slowlog('GET', -1)).filter(([, , , [command]]) => /^eval/i.test(command));
-  return { totalMs, scriptMs: scripts.map(([, , microseconds]) => microseconds / 1000) };
+  return { totalMs, cpuMs, scriptMs: scripts.map(([, , microseconds]) => microseconds / 1000) };
 }
 
 async function measure({ url, redis }, backlog) {
@@ -82,12 +87,12 @@ export default async function run() {
   const results = [];
   for (const backlog of BACKLOGS)
     results.push({ ...backlog, ...(await withRedis((server) => measure(server, backlog))) });
-  const header = ['jobs', 'count', 'bytes each', 'total ms', 'median script ms', 'longest script ms'];
+  const header = ['jobs', 'count', 'bytes each', 'total ms', 'CPU ms a script', 'longest script ms'];
   const table = (phase) =>
-    results.map(({ label, count, bytes, [phase]: { totalMs, scriptMs } }) => [
+    results.map(({ label, count, bytes, [phase]: { totalMs, cpuMs, scriptMs } }) => [
       label,
       ...[count, bytes, totalMs].map(whole),
-      ...[percentile(scriptMs, 0.5), Math.max(...scriptMs)].map((ms) => ms.toFixed(1)),
+      ...[cpuMs / scriptMs.length, Math.max(...scriptMs)].map((ms) => ms.toFixed(1)),
     ]);
   printTable("From a worker's start to its first job, which was pushed last", header, table('ranking'));
   printTable('Making the queue plain again', header, table('unranking'));
