@@ -1,0 +1,95 @@
+// A job from an inbox is ranked by Lua and run by TypeScript, so the two must read it alike.
+import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { readJob } from '../../src/job/payload.ts';
+import { recordKey } from '../../src/store/redis/request.ts';
+import { startRedis } from '../support/redis-server.ts';
+import { pathOf } from './ruby.ts';
+
+const lua = (name) => readFileSync(pathOf(`../../src/store/redis/lua/${name}.lua`), 'utf8');
+const READ_FACTS = `${lua('base')}${lua('payload')}
+  local job = factsOf(ARGV[3])
+  return { job.id, exactly(job.priority or 0), job.tenant or '', exactly(job.weight or 1) }`;
+
+// These give JSON text, since JSON.stringify writes only one of the spellings that a producer may use.
+const escaped = (text) =>
+  `"${text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)}"`;
+const spelt = (texts) =>
+  fc.oneof(
+    { weight: 4, arbitrary: texts.map((text) => JSON.stringify(text)) },
+    { weight: 1, arbitrary: texts.map(escaped) },
+  );
+const textOf = (...pieces) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 4 });
+
+const number = fc.oneof(
+  fc.constantFrom('1', '1.0', '1e0', '-0', '-0.0', '9007199254740992', '9007199254740993', '1e999', '1E-999'),
+  fc.double({ noNaN: true, noDefaultInfinity: true }).map(String),
+);
+const text = fc.oneof(
+  textOf('7', '0', '.', 'e', '-', '+', ' ', '\n', '\u00a0', 'x', '0x1', 'nan', 'inf', '\0'),
+  textOf('a', 'é', '😀', '\ud83d', '\ude00', '\\', 'ud83d', '"', '}', '"jid":"b"', '"tenant":1'),
+  fc.stringMatching(/^[0-9a-f]{24}$/),
+  fc.constant('a'.repeat(65)),
+);
+const value = fc.oneof(number, spelt(text), spelt(text), fc.constantFrom('null', 'true', '[]', '{}'));
+const name = fc
+  .constantFrom('jid', 'priority', 'tenant', 'tenant_weight', 'other', 'a"jid')
+  .map((key) => JSON.stringify(key));
+const member = fc.tuple(name, fc.constantFrom(':', ':', ':', ' : '), value).map((parts) => parts.join(''));
+const members = fc.array(
+  fc.oneof(
+    { weight: 9, arbitrary: member },
+    { weight: 1, arbitrary: fc.constant(`${escaped('priority')}:5`) },
+  ),
+  { maxLength: 3 },
+);
+const payload = fc
+  .tuple(members, members, members)
+  .map(
+    ([before, decoys, after]) =>
+      `{${[...before, '"class":"A"', `"args":[{${decoys.join()}}]`, ...after].join()}}`,
+  );
+
+test('Lua and TypeScript agree on the id, priority, tenant and weight of any payload', async () => {
+  const { redis } = await startRedis();
+  const digest = await redis.script('LOAD', READ_FACTS);
+  const agrees = async (json) => {
+    const [id, priority, tenant, weight] = await redis.evalsha(digest, 0, '', '{}', json);
+    const job = readJob(json);
+    expect([id, Number(priority), tenant, Number(weight)]).toEqual([
+      recordKey(job.id),
+      job.priority,
+      job.tenant === undefined ? '' : `:${job.tenant}`,
+      job.tenantWeight,
+    ]);
+  };
+  const decoys = [
+    '{"class":"A","args":[{"jid":"inner"}]}',
+    '{"class":"A","args":[{"tenant":9007199254740992}],"tenant":9007199254740993}',
+    '{"class":"A","args":["\\ud83d"],"tenant":"\\ud83d\\ude00 \\\\ud83d"}',
+    '{"class":"A","args":[],"priority":"\u00a07"}',
+    '{"class":"A","args":[],"priority":-0.0}',
+  ];
+  await fc.assert(fc.asyncProperty(payload, agrees), {
+    seed: 3,
+    numRuns: 2000,
+    examples: decoys.map((json) => [json]),
+  });
+});
+
+test('Lua gives a damaged payload an id and a finite priority, since an error would block the inbox', async () => {
+  const { redis } = await startRedis();
+  const digest = await redis.script('LOAD', READ_FACTS);
+  const scrap = fc.constantFrom('', '"', '\\', '\\u', 'nan', '0x1', '-inf', '"tenant":', '"jid"', '[', '\0');
+  const survives = async (json, at, cut, inserted) => {
+    const damaged = json.slice(0, at % json.length) + inserted + json.slice((at % json.length) + cut);
+    const [id, priority] = await redis.evalsha(digest, 0, '', '{}', damaged);
+    expect(id).toMatch(/^[\w.:-]{1,64}$/);
+    expect(Number.isFinite(Number(priority))).toBe(true);
+  };
+  await fc.assert(fc.asyncProperty(payload, fc.nat(), fc.nat(8), scrap, survives), {
+    seed: 3,
+    numRuns: 1000,
+  });
+});
