@@ -17,6 +17,7 @@ export interface BulkQuery extends JobFilter {
 }
 
 const BATCH = 200;
+const MOST_BATCH_BYTES = 2 * 1024 * 1024;
 
 export const setAside = rule<SetAside>(`one of ${SET_ASIDE.join(', ')}`, (value) =>
   SET_ASIDE.includes(value as SetAside),
@@ -40,20 +41,25 @@ async function moveAll(
   // A retried job can fail and come round again while this runs.
   const seen = new Set<string>();
   let moves: Move[] = [];
+  let bytes = 0;
   let changed = 0;
   let examined = 0;
   const flush = async (): Promise<void> => {
     if (moves.length > 0) changed += (await records.apply(moves)).filter(Boolean).length;
     moves = [];
+    bytes = 0;
     onProgress?.({ changed, examined, total: Math.max(total, examined) });
   };
 
   for await (const entry of records.list(state)) {
     const job = infoOf(entry);
     const destination = matches(job, filter) && !seen.has(job.id) ? destinationOf(entry) : undefined;
-    if (destination) moves.push({ entry, destination });
+    if (destination) {
+      moves.push({ entry, destination });
+      bytes += entry.payload.length;
+    }
     if (destination?.to === 'queue') seen.add(job.id);
-    if (++examined % BATCH === 0) await flush();
+    if (++examined % BATCH === 0 || bytes >= MOST_BATCH_BYTES) await flush();
   }
   await flush();
   return changed;

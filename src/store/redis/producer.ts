@@ -12,6 +12,11 @@ const LIVE_STATES = ['waiting', 'scheduled', 'retrying', 'running'];
 
 type UnstoredRow = [index: number, why: Buffer, detail: Buffer, digest: Buffer];
 
+function failed(error: unknown): AddResult {
+  if (error instanceof FairturnError) return { kind: 'failed', error };
+  throw error;
+}
+
 export class Producer {
   readonly #server: Server;
   readonly #sender = randomBytes(9).toString('base64url');
@@ -21,8 +26,24 @@ export class Producer {
     this.#server = server;
   }
 
-  /** `overrules` names a claim on a unique key whose holder has been searched for in vain. */
-  async add(jobs: readonly NewJob[], overrules?: string): Promise<AddResult[]> {
+  async add(jobs: readonly NewJob[]): Promise<AddResult[]> {
+    const results = await this.#addSome(jobs);
+    // Each further call sends about as many as the last got through, or the bytes sent would grow as a square.
+    for (let taken = results.length; results.length < jobs.length; ) {
+      const more = await this.#addSome(jobs.slice(results.length, results.length + 2 * taken)).catch(
+        (error: unknown) => jobs.slice(results.length).map(() => failed(error)),
+      );
+      results.push(...more);
+      taken = more.length;
+    }
+    return results;
+  }
+
+  /**
+   * Gives the results of the first jobs: as a rule all, and at least one. `overrules` names a claim on a unique
+   * key whose holder has been searched for in vain.
+   */
+  async #addSome(jobs: readonly NewJob[], overrules?: string): Promise<AddResult[]> {
     const payloads = new Payloads();
     const request = {
       sender: this.#sender,
@@ -39,6 +60,7 @@ export class Producer {
       payloads,
     )) {
       const reason = why.toString();
+      if (reason === 'later') return results.slice(0, index);
       if (reason === 'refused') results[index] = { kind: 'refused' };
       else if (reason === 'duplicate') results[index] = { kind: 'duplicate', holder: detail.toString() };
       else
@@ -57,10 +79,9 @@ export class Producer {
       const holder = await findJob(this.#server, holderId, false);
       if (holder && LIVE_STATES.includes(holder.state))
         return { kind: 'duplicate', holder: holder.payload.toString() };
-      return (await this.add([job], digest))[0];
+      return (await this.#addSome([job], digest))[0];
     } catch (error) {
-      if (error instanceof FairturnError) return { kind: 'failed', error };
-      throw error;
+      return failed(error);
     }
   }
 }

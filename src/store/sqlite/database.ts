@@ -4,6 +4,7 @@ import { loadDriver } from './driver.ts';
 import { explained, isBusy } from './failures.ts';
 
 const LONGEST_LOCK_PAUSE_MS = 10;
+const MOST_PAGE_BYTES = 2 * 1024 * 1024;
 
 /** A connection whose waits for another process's lock are timers. SQLite's own would freeze the event loop. */
 export class Database {
@@ -51,6 +52,17 @@ export class Database {
 
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
     return this.#statement(sql).all(...values) as Row[];
+  }
+
+  /** As `all`, but stops early if the payloads are large. Never before the second row, so that paging goes on. */
+  page<Row extends { readonly payload: string }>(sql: string, ...values: SQLInputValue[]): Row[] {
+    const rows: Row[] = [];
+    let bytes = 0;
+    for (const row of this.#statement(sql).iterate(...values) as Iterable<Row>) {
+      bytes += row.payload.length;
+      if (rows.push(row) >= 2 && bytes >= MOST_PAGE_BYTES) break;
+    }
+    return rows;
   }
 
   /** Runs `work` on one snapshot. */

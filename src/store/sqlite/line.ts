@@ -24,7 +24,7 @@ export interface WaitingRow extends Spot {
 
 type Facts = Pick<StoredJob, 'priority' | 'tenant' | 'tenantWeight' | 'enqueuedAtMs'>;
 
-/** How many jobs one transaction moves between the lanes. */
+/** The most jobs that one transaction moves between the lanes. */
 const TIDY_STEP = 500;
 const COLUMNS = 'j.key, j.tenant, j.payload, w.lane, w.sort, w.turn, w.arrival';
 
@@ -108,7 +108,7 @@ export function vacate(
 
 export function inRunOrder({ db }: Transaction, queue: string, offset: number, limit: number): WaitingRow[] {
   // The offset is skipped in the index alone, before any payload is read.
-  return db.all(
+  return db.page(
     `SELECT ${COLUMNS} FROM (
        SELECT * FROM waiting WHERE queue = ? ORDER BY lane, sort, turn, arrival ${LIMIT} OFFSET ?
      ) w CROSS JOIN jobs j ON j.key = w.job ORDER BY w.lane, w.sort, w.turn, w.arrival`,
@@ -178,7 +178,7 @@ export function tidy(transaction: Transaction, name: string): boolean {
   const ranking = isRanking(queue);
   // The ranks go to the front of the list, the last first, which leaves them in run order.
   const order = ranking ? 'w.sort, w.turn, w.arrival' : 'w.sort DESC, w.turn DESC, w.arrival DESC';
-  const rows = transaction.db.all<WaitingRow>(
+  const rows = transaction.db.page<WaitingRow>(
     `SELECT ${COLUMNS} FROM waiting w CROSS JOIN jobs j ON j.key = w.job WHERE w.queue = ? AND w.lane = ? ORDER BY ${order} ${LIMIT}`,
     name,
     ranking ? LISTED : RANKED,
@@ -199,7 +199,7 @@ export function tidy(transaction: Transaction, name: string): boolean {
     occupy(transaction, queue, spot, row.key, row.tenant);
   }
 
-  if (rows.length < TIDY_STEP) queue[ranking ? 'listed' : 'ranked'] = 0;
+  if (rows.length === 0) queue[ranking ? 'listed' : 'ranked'] = 0;
   if (ranking) return isTidy(queue);
   queue.stale = Number(queue.ranked > 0);
   if (queue.stale) return false;

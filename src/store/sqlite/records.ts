@@ -45,7 +45,7 @@ function page({ db, nowMs }: Transaction, state: ListedState, cursor: string | u
   const entries =
     state === 'running'
       ? db
-          .all<QueuedRow>(
+          .page<QueuedRow>(
             `SELECT j.key, j.queue, j.payload, r.worker, r.started_at, r.progress FROM running r CROSS JOIN jobs j ON j.key = r.job
              WHERE (r.started_at, r.job) >= (?, ?) ORDER BY r.started_at, r.job LIMIT ?`,
             at,
@@ -54,7 +54,7 @@ function page({ db, nowMs }: Transaction, state: ListedState, cursor: string | u
           )
           .map(queuedEntry)
       : db
-          .all<ShelvedRow>(
+          .page<ShelvedRow>(
             ascending
               ? 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) >= (?, ?) ORDER BY at, key LIMIT ?'
               : 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) <= (?, ?) ORDER BY at DESC, key DESC LIMIT ?',
@@ -117,8 +117,9 @@ export function sqliteRecords(transactions: Transactions): Records {
       let from = cursor;
       do {
         const entries = await transactions.read((transaction) => page(transaction, state, from));
-        yield* entries.slice(0, PAGE);
-        from = entries[PAGE]?.cursor;
+        // The last entry starts the next page. A caller hasn't seen it yet, and so can't have removed it.
+        from = entries.length > 1 ? entries.pop()?.cursor : undefined;
+        yield* entries;
       } while (from !== undefined);
     },
 

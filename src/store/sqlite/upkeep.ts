@@ -51,10 +51,13 @@ function dueEntries({ db }: Transaction, nowMs: number): Awaited<ReturnType<Upke
     );
   const rows = [...soonest('retrying'), ...soonest('scheduled')].sort((a, b) => a.at - b.at || a.key - b.key);
   const due = rows.slice(0, STEP).filter(({ at }) => at <= nowMs);
-  const entries = due.flatMap(({ key }) =>
-    db.all<ShelvedRow>('SELECT * FROM jobs WHERE key = ?', key).map(shelvedEntry),
-  );
-  return { entries, nextAtMs: rows[due.length]?.at };
+  const entries = db
+    .page<ShelvedRow>(
+      'SELECT j.* FROM json_each(?) due CROSS JOIN jobs j ON j.key = due.value',
+      JSON.stringify(due.map(({ key }) => key)),
+    )
+    .map(shelvedEntry);
+  return { entries, nextAtMs: rows[entries.length]?.at };
 }
 
 export function sqliteUpkeep(transactions: Transactions, workerId: string, leasesLapse: boolean): Upkeep {

@@ -23,6 +23,15 @@ local function releaseKey(release)
   if claim and claim.id == release.id then redis.call('HDEL', uniqueKey, release.key) end
 end
 
+-- How many entries of lists this script has stepped over in search of holders.
+local searched = 0
+
+local function isListed(queue, copy)
+  local index = shared('LPOS', listKey(queue), copy)
+  searched = searched + (index or redis.call('LLEN', listKey(queue)))
+  return index
+end
+
 -- 'held' and the holder's payload, 'free', or 'unknown' if Ruby may have moved it or run it.
 local function checkClaim(claim)
   local record = redis.call('HGET', recordsKey, claim.id)
@@ -31,6 +40,6 @@ local function checkClaim(claim)
   if record and findRanked(claim.id, record) then return 'held', payloadOf(record) end
   local copy = claim.copy
   local isThere = copy ~= '' and (shared('ZSCORE', prefix .. 'schedule', copy)
-    or shared('ZSCORE', prefix .. 'retry', copy) or shared('LPOS', listKey(claim.queue), copy))
+    or shared('ZSCORE', prefix .. 'retry', copy) or isListed(claim.queue, copy))
   return isThere and 'held' or 'unknown', copy
 end

@@ -3,6 +3,8 @@
 --@include tidy
 -- Stores new jobs. It is the one script without allow-oom: a full Redis refuses work, and still drains.
 -- Gives a row for each job that was not stored: its index, why, and details.
+-- A last row of 'later' says that it stopped at that job, having searched for as long as one script may.
+local MOST_SEARCHED = 50000
 
 -- One bit for each call makes it safe to send again, even after its jobs have run and gone.
 local sentKey = own .. 'sent:' .. request.sender .. ':' .. math.floor(request.call / 8192)
@@ -31,6 +33,10 @@ end
 
 local unstored = {}
 for index, job in ipairs(request.jobs) do
+  if searched > MOST_SEARCHED then
+    unstored[#unstored + 1] = { index - 1, 'later', '', '' }
+    break
+  end
   local why, detail, digest = obstacle(job)
   if why then
     unstored[#unstored + 1] = { index - 1, why, detail or '', digest or '' }
