@@ -71,7 +71,7 @@ end
 local function saveQueues()
   for name, q in pairs(queues) do
     local counters = struct.pack('>ddddd', q.running, q.arrivals, q.tenantJobs, q.rateUsed, q.largest)
-    if counters ~= q.saved and (q.saved or q.arrivals > 0 or q.configured) then
+    if counters ~= q.saved and (q.saved or q.arrivals > 0 or q.largest > 0 or q.configured) then
       redis.call('HSET', q.key, 'counters', counters)
       if not q.saved then redis.call('SADD', own .. 'queues', name) end
     end

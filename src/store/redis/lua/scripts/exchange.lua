@@ -62,6 +62,18 @@ local function isPaused(name)
   return paused[name]
 end
 
+-- How many of the queue's next `count` jobs fit in one claim. The first always does.
+local function fitting(q, count)
+  local members = q.dynamic and redis.call('ZREVRANGE', q.cap and rare().readyKey(q) or q.ranks, 0, count - 1)
+  local bytes = 0
+  for index = 1, count do
+    bytes = bytes + (members and redis.call('HSTRLEN', recordsKey, string.sub(members[index], ORDER_BYTES + 1))
+      or #redis.call('LINDEX', q.list, -index))
+    if bytes > MOST_CLAIM_BYTES and index > 1 then return index - 1 end
+  end
+  return count
+end
+
 local function supplyOf(name)
   if isPaused(name) then return { count = 0, ending = 'held' } end
   if not queues[name] and redis.call('EXISTS', listKey(name), ranksKey(name)) == 0 then return { count = 0, ending = 'empty' } end
@@ -79,8 +91,9 @@ local function supplyOf(name)
     local room, freeInMs = rare().rateRoom(q)
     if room < count then count, retryInMs = room, freeInMs end
   end
-  local most = math.max(1, math.floor(MOST_CLAIM_BYTES / math.max(1, q.largest)))
-  if most < count then return { count = most, ending = 'unready', waiting = waiting } end
+  local wanted = math.min(count, request.plan.slots)
+  local most = wanted * q.largest > MOST_CLAIM_BYTES and fitting(q, wanted) or wanted
+  if most < wanted then return { count = most, ending = 'unready', waiting = waiting } end
   return { count = count, ending = count < waiting and 'held' or 'empty', retryInMs = retryInMs, waiting = waiting }
 end
 
