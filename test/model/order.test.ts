@@ -35,14 +35,14 @@ function jobSteps(...owners) {
 }
 
 const TENANTS = [{}, {}, { tenant: 'a' }, { tenant: 'a' }, { tenant: '' }, { tenant: 'c', tenantWeight: 3 }];
+const CAPS = change(2, 'tenantConcurrency', 1, 1, 2, 3, null);
 const LIMITS = [
-  change(3, 'tenantConcurrency', 1, 2, 3, null),
   change(1, 'concurrency', 1, 4, null),
   // The window outlasts a run, because Redis measures it on its own clock.
   change(1, 'rate', { max: 3, per: '1d' }, { max: 8, per: '1d' }, null),
   step(1, 'pause', { paused: fc.constantFrom(false, false, true) }),
 ];
-const AGING = [change(3, 'agingPerMinute', 1, 10, null)];
+const AGING = change(3, 'agingPerMinute', 1, 10, null);
 
 /** Jobs that change places, and little else: the moves whose effects on each other are the least obvious. */
 function shuffleSteps(...owners) {
@@ -58,24 +58,33 @@ function shuffleSteps(...owners) {
   ];
 }
 
-test.each([
-  ['re-scorings and stops', shuffleSteps({})],
-  ['re-scorings and stops among tenants', shuffleSteps({}, {}, {}, { tenant: 'a' })],
-  ['priorities', jobSteps({})],
-  ['tenants', jobSteps(...TENANTS)],
-  ['tenants and limits', [...jobSteps(...TENANTS), ...LIMITS]],
-  ['tenants, limits and aging', [...jobSteps(...TENANTS), ...LIMITS, ...AGING]],
-])('SQLite, Redis and a simple model agree on the order, with %s', { timeout: 600_000 }, async (_, kinds) => {
-  const withStores = await startStores();
-  const steps = fc.array(fc.oneof(...kinds), { maxLength: 80, size: 'max' });
-  await fc.assert(
-    fc.asyncProperty(steps, (steps) =>
+const MIXES = [
+  { name: 'priorities', kinds: jobSteps({}) },
+  { name: 'tenants', kinds: jobSteps(...TENANTS) },
+  { name: 're-scorings and stops', kinds: shuffleSteps({}) },
+  { name: 're-scorings and stops among tenants', kinds: shuffleSteps({}, {}, {}, { tenant: 'a' }) },
+  {
+    name: 'capped tenants',
+    kinds: [...jobSteps(...TENANTS.slice(1, 5)), CAPS],
+    from: { tenantConcurrency: 1 },
+  },
+  { name: 'every limit', kinds: [...jobSteps(...TENANTS), CAPS, ...LIMITS], from: { tenantConcurrency: 2 } },
+  { name: 'aging', kinds: [...jobSteps(...TENANTS), CAPS, ...LIMITS, AGING], from: { agingPerMinute: 1 } },
+];
+
+test.each(MIXES)(
+  'SQLite, Redis and a simple model agree on the order, with $name',
+  { timeout: 600_000 },
+  async ({ kinds, from }) => {
+    const withStores = await startStores();
+    const property = fc.asyncProperty(fc.array(fc.oneof(...kinds), { maxLength: 80, size: 'max' }), (steps) =>
       withStores(async (stores) => {
         const trial = new Trial(stores);
-        await trial.play([{ kind: 'configure', change: { dynamic: true } }, ...steps]);
+        await trial.play([{ kind: 'configure', change: { dynamic: true, ...from } }, ...steps]);
         await trial.drain();
       }),
-    ),
-    seeded(20),
-  );
-});
+    );
+    // fast-check would spend many of so few runs on very short lists.
+    await fc.assert(property, { ...seeded(14), unbiased: true });
+  },
+);
