@@ -1,22 +1,13 @@
 import { defineJob } from 'fairturn';
-import { expect, onTestFinished } from 'vitest';
-import { connectWithClock } from '../../dist/client/connect.js';
-import { recordingLogger } from '../support/clients.ts';
+import { expect } from 'vitest';
+import { openClientWithClock } from '../support/clients.ts';
 import { gatedJob, numbered, waitingInputs } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
 
 const NEEDS = ['dynamic queues'];
 
-/** A client whose clock moves only when `passMinutes` says so. */
-async function openWithClock(url, settings) {
-  let now = Date.now();
-  const queues = { default: { dynamic: true, ...settings } };
-  const client = await connectWithClock(
-    { url, queues, logger: recordingLogger() },
-    { now: () => now, after: () => () => {} },
-  );
-  onTestFinished(() => client.close());
-  return { client, passMinutes: (minutes) => (now += minutes * 60_000) };
+function openAging(url, settings) {
+  return openClientWithClock(url, { queues: { default: { dynamic: true, ...settings } } });
 }
 
 /** L, at priority 1, behind a flow of one-minute jobs at 10. Gives the minute at which it started, if it did. */
@@ -41,7 +32,7 @@ async function raceTheFlow({ client, passMinutes }, minutes) {
 
 forEachStore((conforms) => {
   conforms('lets a low priority starve by default, and says for how long', NEEDS, async ({ url }) => {
-    const setting = await openWithClock(url);
+    const setting = await openAging(url);
     const { id, minute } = await raceTheFlow(setting, 30);
     expect(minute).toBe(-1);
     const { ahead, message } = await setting.client.job(id).explain();
@@ -49,7 +40,7 @@ forEachStore((conforms) => {
   });
 
   conforms('starts it after about nine minutes at one point a minute', NEEDS, async ({ url }) => {
-    const { minute } = await raceTheFlow(await openWithClock(url, { agingPerMinute: 1 }), 15);
+    const { minute } = await raceTheFlow(await openAging(url, { agingPerMinute: 1 }), 15);
     expect([9, 10]).toContain(minute);
   });
 
@@ -57,7 +48,7 @@ forEachStore((conforms) => {
     'keeps the age through setPriority and a hand-back, and reads the priority as given',
     NEEDS,
     async ({ url }) => {
-      const { client, passMinutes } = await openWithClock(url, { agingPerMinute: 1 });
+      const { client, passMinutes } = await openAging(url, { agingPerMinute: 1 });
       const { job, started } = gatedJob();
       const id = await client.enqueue(job, 'old', { priority: 1 });
       passMinutes(10);
@@ -74,7 +65,7 @@ forEachStore((conforms) => {
   );
 
   conforms('re-ranks a long queue when its aging changes', NEEDS, async ({ url }) => {
-    const { client, passMinutes } = await openWithClock(url);
+    const { client, passMinutes } = await openAging(url);
     const [old, young] = [numbered('old', 600), numbered('young', 600, { priority: 5 })];
     await client.enqueueMany('Any', old);
     passMinutes(10);

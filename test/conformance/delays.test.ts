@@ -1,7 +1,7 @@
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
-import { drain } from '../support/clients.ts';
-import { eventsOf, gatedJob, numbered, recordingJob } from '../support/jobs.ts';
+import { drain, openClientWithClock } from '../support/clients.ts';
+import { eventsOf, numbered, recordingJob } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
 
 forEachStore((conforms) => {
@@ -83,17 +83,16 @@ forEachStore((conforms) => {
 
   conforms(
     'counts expiry from when a job is due, and only until it starts',
-    ['sub-second delays'],
-    async ({ client }) => {
-      const { job, running, finish } = gatedJob();
-      const { expired, completed } = eventsOf(await client.work({ jobs: [job] }));
-      const from = Date.now();
-      await client.enqueue(job, 'late', { delay: '900ms', expiresIn: '800ms' });
-      await expect.poll(() => running.size).toBe(1);
-      await expect.poll(() => Date.now() - from).toBeGreaterThan(1750);
-      finish('late');
-      await expect.poll(() => completed).toHaveLength(1);
-      expect(expired).toEqual([]);
+    ['long delays'],
+    async ({ url }) => {
+      const { client, passMinutes } = await openClientWithClock(url);
+      const job = defineJob({ name: 'Slow', run: () => passMinutes(60) });
+      await client.enqueueMany(job, numbered('job', 2, { delay: '1h', expiresIn: '5m' }));
+      passMinutes(64);
+      const events = eventsOf(await client.work({ jobs: [job], concurrency: 1, lease: '1d' }));
+      await expect
+        .poll(() => events)
+        .toMatchObject({ completed: [{ job: { input: 'job0' } }], expired: [{ job: { input: 'job1' } }] });
     },
   );
 });

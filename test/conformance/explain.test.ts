@@ -22,7 +22,7 @@ forEachStore((conforms) => {
       message: expect.any(String),
     });
 
-    const worker = await client.work({ jobs: [job], concurrency: 3, lease: '1s' });
+    const worker = await client.work({ jobs: [job], concurrency: 3 });
     await expect.poll(() => started).toHaveLength(3);
     const busy = await explain(3);
     expect(busy).toMatchObject({ reason: 'slots-busy', ahead: 0 });

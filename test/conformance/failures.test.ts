@@ -156,7 +156,7 @@ forEachStore((conforms) => {
     async ({ client }) => {
       const { job, started, finish } = gatedJob({ timeout: '20ms', retry: 0 });
       const [id] = await client.enqueueMany(job, numbered('job', 2));
-      await client.work({ jobs: [job], concurrency: 1, lease: '1s' });
+      await client.work({ jobs: [job], concurrency: 1 });
       await expect.poll(() => client.workers()).toMatchObject([{ running: [{ id, overdue: true }] }]);
       expect(started).toEqual(['job0']);
       finish('job0');

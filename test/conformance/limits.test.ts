@@ -107,7 +107,7 @@ forEachStore((conforms) => {
         job,
         Object.keys(ENDINGS).map((input) => ({ input, tenant: 'k', retry: input === 'dies' ? 0 : 1 })),
       );
-      const first = await client.work({ jobs: [job, hung.job], lease: '2s' });
+      const first = await client.work({ jobs: [job, hung.job] });
       await first.stopped;
 
       const last = recordingJob({ name: 'Ending' });

@@ -125,7 +125,7 @@ forEachStore((conforms) => {
 
   conforms(
     "follows a user's strategy, and tells it of each turn and each ending",
-    ['exact order'],
+    ['exact order', 'pause'],
     async ({ client }) => {
       const { job, ran } = recordingJob();
       const told = { found: [], finished: [] };

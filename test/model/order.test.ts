@@ -68,7 +68,11 @@ const MIXES = [
     kinds: [...jobSteps(...TENANTS.slice(1, 5)), CAPS],
     from: { tenantConcurrency: 1 },
   },
-  { name: 'every limit', kinds: [...jobSteps(...TENANTS), CAPS, ...LIMITS], from: { tenantConcurrency: 2 } },
+  {
+    name: 'every limit',
+    kinds: [...jobSteps(...TENANTS), CAPS, ...LIMITS],
+    from: { tenantConcurrency: 2, concurrency: 4, rate: { max: 8, per: '1d' } },
+  },
   { name: 'aging', kinds: [...jobSteps(...TENANTS), CAPS, ...LIMITS, AGING], from: { agingPerMinute: 1 } },
 ];
 

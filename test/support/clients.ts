@@ -1,5 +1,6 @@
 import { connect } from 'fairturn';
 import { onTestFinished } from 'vitest';
+import { connectWithClock } from '../../dist/client/connect.js';
 
 /** A logger that keeps its lines, as `{ level, message, ...fields }`. */
 export function recordingLogger() {
@@ -23,6 +24,15 @@ export async function openClient(url, options = {}) {
     await client.close();
   });
   return client;
+}
+
+/** A client whose clock moves only when `passMinutes` says so, and fires no timers. */
+export async function openClientWithClock(url, options = {}) {
+  let now = Date.now();
+  const clock = { now: () => now, after: () => () => {} };
+  const client = await connectWithClock({ url, logger: recordingLogger(), ...options }, clock);
+  onTestFinished(() => client.close());
+  return { client, passMinutes: (minutes) => (now += minutes * 60_000) };
 }
 
 /** Runs a worker until its queues are empty. One slot unless `options` says otherwise. */
