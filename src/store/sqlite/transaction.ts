@@ -39,6 +39,9 @@ const NEW_QUEUE = {
   rate_used: 0,
 };
 
+const COUNTERS = Object.keys(NEW_QUEUE).filter((column) => column !== 'settings') as (keyof Counters)[];
+const SAVE_QUEUE = `REPLACE INTO queues (name, settings, ${COUNTERS.join(', ')}) VALUES (?, ?${', ?'.repeat(COUNTERS.length)})`;
+
 /** Given a bare parameter as a limit, SQLite compiles the statement again each time that it runs. */
 export const LIMIT = 'LIMIT (? + 0)';
 
@@ -104,37 +107,8 @@ export class Transaction {
     for (const part of this.#parts.values()) part.flush();
     for (const queue of this.#queues.values()) {
       if (!queue.changed) continue;
-      const {
-        name,
-        aging_epoch,
-        paused,
-        stale,
-        ranked,
-        listed,
-        running,
-        arrivals,
-        front,
-        tenant_jobs,
-        rate_used,
-      } = queue;
-      const values = [
-        aging_epoch,
-        paused,
-        stale,
-        ranked,
-        listed,
-        running,
-        arrivals,
-        front,
-        tenant_jobs,
-        rate_used,
-      ];
-      this.db.run(
-        'REPLACE INTO queues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
-        name,
-        JSON.stringify(queue.settings),
-        ...values,
-      );
+      const counters = COUNTERS.map((counter) => queue[counter]);
+      this.db.run(SAVE_QUEUE, queue.name, JSON.stringify(queue.settings), ...counters);
     }
   }
 }
