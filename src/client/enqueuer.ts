@@ -2,7 +2,6 @@ import { type JobSpec, specOf } from '../job/definition.ts';
 import { type EnqueueOptions, name as jobName } from '../job/enqueue-options.ts';
 import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
-import { isJunk, readJob } from '../job/payload.ts';
 import type { Store } from '../store/store.ts';
 import { count, describe } from '../support/describe.ts';
 import { EnqueueError, FairturnError, StoreError } from '../support/errors.ts';
@@ -170,8 +169,8 @@ export class Enqueuer {
       const [state] = await (await this.#core.ready()).queues.states([job.queue]);
       throw (state && refusalOf(job, state.settings)) ?? notDynamic(job.queue, 'This job');
     }
-    const holder = readJob(result.holder);
-    if (!isJunk(holder) && job.priority > holder.priority) {
+    const { holder } = result;
+    if (job.priority > holder.priority) {
       await new JobHandle(this.#core, holder.id).raiseTo(job.priority);
     }
     return holder.id;

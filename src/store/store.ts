@@ -1,6 +1,7 @@
 // The seam between fairturn and the places where jobs are kept. A store moves jobs atomically and keeps
 // them in order; what should happen to a job is decided above it.
 import type { NewJob } from '../job/new-job.ts';
+import { isJunk, readJob } from '../job/payload.ts';
 import type { Clock } from '../support/clock.ts';
 import { FairturnError } from '../support/errors.ts';
 import type { Queues, Records, Roster } from './inspection.ts';
@@ -9,12 +10,17 @@ import type { Hints, Session, Timetable, WorkerIdentity, Workload } from './sess
 /** `undefined` means stored. */
 export type AddResult =
   | undefined
-  /** `holder` is the payload of the job that has the unique key. */
-  | { readonly kind: 'duplicate'; readonly holder: string }
+  /** `holder` is the job that has the unique key. */
+  | { readonly kind: 'duplicate'; readonly holder: { readonly id: string; readonly priority: number } }
   /** The queue doesn't offer what the job `needs`. */
   | { readonly kind: 'refused' }
   /** For a store that can fail one job of a batch. */
   | { readonly kind: 'failed'; readonly error: FairturnError };
+
+export function duplicateOf(payload: string | Buffer): AddResult {
+  const job = readJob(payload);
+  return { kind: 'duplicate', holder: { id: job.id, priority: isJunk(job) ? 0 : job.priority } };
+}
 
 /** Plain data, so that the lease thread can open the same store. */
 export interface StoreOptions {

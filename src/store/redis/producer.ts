@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { NewJob } from '../../job/new-job.ts';
 import { FairturnError } from '../../support/errors.ts';
-import type { AddResult } from '../store.ts';
+import { type AddResult, duplicateOf } from '../store.ts';
 import { findJob } from './lookup.ts';
 import { encodeJob, Payloads } from './request.ts';
 import type { Server } from './server.ts';
@@ -10,7 +10,8 @@ import type { Server } from './server.ts';
 const REMEMBER_MS = 60_000;
 const LIVE_STATES = ['waiting', 'scheduled', 'retrying', 'running'];
 
-type UnstoredRow = [index: number, why: Buffer, detail: Buffer, digest: Buffer];
+/** `detail` is the holder's priority for a duplicate, and otherwise the digest of its claim. */
+type UnstoredRow = [index: number, why: Buffer, holderId: Buffer, detail: Buffer];
 
 function failed(error: unknown): AddResult {
   if (error instanceof FairturnError) return { kind: 'failed', error };
@@ -54,7 +55,7 @@ export class Producer {
       ),
     };
     const results: AddResult[] = jobs.map(() => undefined);
-    for (const [index, why, detail, digest] of await this.#server.run<UnstoredRow[]>(
+    for (const [index, why, holderId, detail] of await this.#server.run<UnstoredRow[]>(
       'add',
       request,
       payloads,
@@ -62,12 +63,16 @@ export class Producer {
       const reason = why.toString();
       if (reason === 'later') return results.slice(0, index);
       if (reason === 'refused') results[index] = { kind: 'refused' };
-      else if (reason === 'duplicate') results[index] = { kind: 'duplicate', holder: detail.toString() };
+      else if (reason === 'duplicate')
+        results[index] = {
+          kind: 'duplicate',
+          holder: { id: holderId.toString(), priority: Number(detail.toString()) },
+        };
       else
         results[index] = await this.#addUnlessHeld(
           jobs[index] as NewJob,
+          holderId.toString(),
           detail.toString(),
-          digest.toString(),
         );
     }
     return results;
@@ -77,8 +82,7 @@ export class Producer {
   async #addUnlessHeld(job: NewJob, holderId: string, digest: string): Promise<AddResult> {
     try {
       const holder = await findJob(this.#server, holderId, false);
-      if (holder && LIVE_STATES.includes(holder.state))
-        return { kind: 'duplicate', holder: holder.payload.toString() };
+      if (holder && LIVE_STATES.includes(holder.state)) return duplicateOf(holder.payload);
       return (await this.#addSome([job], digest))[0];
     } catch (error) {
       return failed(error);

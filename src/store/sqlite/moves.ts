@@ -3,7 +3,7 @@ import type { Destination, Kept } from '../../job/destination.ts';
 import type { NewJob } from '../../job/new-job.ts';
 import type { StoredJob } from '../../job/payload.ts';
 import type { Move } from '../session.ts';
-import type { AddResult } from '../store.ts';
+import { type AddResult, duplicateOf } from '../store.ts';
 import { occupy, type Spot, spotFor, vacate } from './line.ts';
 import { LIMIT, type Transaction, tenantKey } from './transaction.ts';
 import type { Standing } from './turns.ts';
@@ -128,7 +128,7 @@ export function add(transaction: Transaction, job: NewJob): AddResult {
     if (!dynamic || (job.needs === 'turns' && agingPerMinute !== undefined)) return { kind: 'refused' };
   }
   const holder = job.unique && holderOf(transaction, job.unique.key);
-  if (holder !== undefined) return { kind: 'duplicate', holder };
+  if (holder !== undefined) return duplicateOf(holder);
   const atMs = job.dueAtMs;
   deliver(
     transaction,

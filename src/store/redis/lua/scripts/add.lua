@@ -27,7 +27,8 @@ local function obstacle(job)
   local claim = job.unique and claimOn(job.unique)
   if not claim then return nil end
   local verdict, holder = checkClaim(claim)
-  if verdict == 'held' then return 'duplicate', holder end
+  -- Not the payload, because the reply is kept for a minute.
+  if verdict == 'held' then return 'duplicate', claim.id, exactly(factsOf(holder).priority or 0) end
   if verdict == 'unknown' and job.overrules ~= claim.digest then return 'unknown', claim.id, claim.digest end
 end
 
@@ -37,9 +38,9 @@ for index, job in ipairs(request.jobs) do
     unstored[#unstored + 1] = { index - 1, 'later', '', '' }
     break
   end
-  local why, detail, digest = obstacle(job)
+  local why, holderId, detail = obstacle(job)
   if why then
-    unstored[#unstored + 1] = { index - 1, why, detail or '', digest or '' }
+    unstored[#unstored + 1] = { index - 1, why, holderId or '', detail or '' }
   else
     job.isNew = true
     if job.atMs then deliver({ to = 'scheduled', job = job, atMs = job.atMs }) else enqueue(job, ARGV[job.payload], 'back') end

@@ -16,3 +16,15 @@ test('on Redis, spreads the search for holders of unique keys in a long list ove
   expect(await redis.llen('queue:default')).toBe(60_005);
   expect(await redis.info('commandstats')).toMatch(/cmdstat_evalsha:calls=4,/);
 });
+
+test("on Redis, a duplicate leaves no copy of its holder's payload", async () => {
+  const { url, redis } = await startRedis();
+  const client = await openClient(url);
+  const input = 'x'.repeat(100_000);
+  const id = await client.enqueue('A', input, { unique: 'key' });
+  for (let count = 0; count < 20; count++)
+    expect(await client.enqueue('A', input, { unique: 'key' })).toBe(id);
+
+  const sizes = await Promise.all((await redis.keys('fairturn:sent:*')).map((key) => redis.strlen(key)));
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(input.length);
+});
