@@ -5,7 +5,7 @@ import { hasCode } from '../support/errors.ts';
 import { buried, type Destination, putOff, removed } from './destination.ts';
 import { edited, type Job, numberField, textField, timeField, timeText } from './payload.ts';
 
-const DEFAULT_RETRIES = 25;
+export const DEFAULT_RETRIES = 25;
 const LONGEST_MESSAGE = 10_000;
 const DEFAULT_STACK_LINES = 20;
 

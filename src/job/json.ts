@@ -25,7 +25,7 @@ export function tooLarge(label: string, limitBytes: number): FairturnError {
   return new FairturnError(
     'JOB_TOO_LARGE',
     `${label} is over the limit of ${limitBytes.toLocaleString('en-US')} bytes. ` +
-      'Store the data elsewhere and pass a reference to it, or raise maxJobBytes.',
+      'Store the data elsewhere and pass a reference to it. For jobs and results, maxJobBytes sets the limit.',
   );
 }
 

@@ -2,6 +2,7 @@ import { FairturnError } from '../support/errors.ts';
 import { checked, invalidOption } from '../support/options.ts';
 import type { JobSpec } from './definition.ts';
 import { enqueueOptions } from './enqueue-options.ts';
+import { DEFAULT_RETRIES } from './failure.ts';
 import { newJobId } from './id.ts';
 import { DEEPEST_JOB, exactJson, exceedsBytes, tooLarge } from './json.ts';
 import { type StoredJob, timeText, uniqueness } from './payload.ts';
@@ -47,12 +48,14 @@ export function newJob(request: NewJobRequest, nowMs: number, maxBytes: number):
   const dueAtMs = Math.max(nowMs, given.at?.getTime() ?? nowMs + (given.delay ?? 0));
   const isDue = dueAtMs === nowMs;
   const now = timeText(nowMs);
+  // Stored, `true` leaves the number to the worker's definition, which an option must beat.
+  const retry = given.retry === true ? DEFAULT_RETRIES : (given.retry ?? spec.retry ?? true);
   const meta = withTraceContext(given.meta);
 
   // `retry` is always written: a Ruby worker drops a job of an unknown class that has none.
   let payload =
     `{"jid":"${id}","class":${JSON.stringify(spec.name)},"queue":${JSON.stringify(queue)},` +
-    `"args":${argsText(request, spread, maxBytes)},"retry":${given.retry ?? spec.retry ?? true},"created_at":${now}`;
+    `"args":${argsText(request, spread, maxBytes)},"retry":${retry},"created_at":${now}`;
   if (isDue) payload += `,"enqueued_at":${now}`;
   if (priority !== 0) payload += `,"priority":${priority}`;
   if (tenant !== undefined) payload += `,"tenant":${JSON.stringify(tenant)}`;

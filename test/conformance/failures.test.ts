@@ -182,4 +182,11 @@ forEachStore((conforms) => {
     await client.enqueue(job, 'new');
     await expect.poll(() => client.jobs({ state: 'dead' })).toMatchObject({ jobs: [{ input: 'new' }] });
   });
+
+  conforms('lets retry: true on an enqueue beat a definition of 0', ['lookup by id'], async ({ client }) => {
+    const job = defineJob({ name: 'Fails', retry: 0, run: () => Promise.reject(new Error('no')) });
+    const id = await client.enqueue(job, null, { retry: true });
+    await client.work({ jobs: [job] });
+    await expect.poll(async () => (await client.job(id).get()).state).toBe('retrying');
+  });
 });

@@ -1,0 +1,62 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import * as fairturn from 'fairturn';
+import { expect, test } from 'vitest';
+
+const SOURCE = fileURLToPath(new URL('../../src', import.meta.url));
+
+/** As in docs/architecture.md. A folder may import those after it. */
+const LAYERS = [
+  'cli',
+  'web',
+  'simulation',
+  'testing',
+  'config',
+  'index.ts',
+  'client',
+  'worker',
+  'store',
+  'job',
+  'scheduling',
+  'support',
+];
+
+const imports = readdirSync(SOURCE, { recursive: true })
+  .filter((file) => file.endsWith('.ts'))
+  .flatMap((file) =>
+    [...readFileSync(join(SOURCE, file), 'utf8').matchAll(/(?:from |import\()'(\.[^']+\.ts)'/g)].map(
+      ([, target]) => ({
+        from: file.split(sep),
+        to: join(dirname(file), target).split(sep),
+      }),
+    ),
+  );
+const offenders = (isWrong) =>
+  imports.filter(isWrong).map(({ from, to }) => `${from.join('/')} -> ${to.join('/')}`);
+
+test('imports run one way', () => {
+  expect(new Set(imports.map(({ from }) => from[0]))).toEqual(new Set(LAYERS));
+  expect(offenders(({ from, to }) => LAYERS.indexOf(to[0]) < LAYERS.indexOf(from[0]))).toEqual([]);
+});
+
+test('a worker sees only its own side of the seam, and no store sees another', () => {
+  const isInAStore = (path) => path[0] === 'store' && path.length > 2;
+  expect(
+    offenders(({ from, to }) => from[0] === 'worker' && (isInAStore(to) || to[1] === 'inspection.ts')),
+  ).toEqual([]);
+  expect(offenders(({ from, to }) => isInAStore(from) && isInAStore(to) && from[1] !== to[1])).toEqual([]);
+});
+
+test('the package exports these values and no others', () => {
+  expect(Object.keys(fairturn).sort()).toEqual([
+    'EnqueueError',
+    'FairturnError',
+    'PermanentError',
+    'connect',
+    'defineJob',
+    'fairShare',
+    'strictPriority',
+    'weightedRoundRobin',
+  ]);
+});
