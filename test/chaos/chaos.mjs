@@ -5,63 +5,29 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { audit } from './audit.mjs';
 import { connectToChaos } from './connect.mjs';
 import { FAULTS } from './faults.mjs';
-import { ledgerWriter, readLedger } from './ledger.mjs';
+import { lastWrittenMs, ledgerWriter, readLedger } from './ledger.mjs';
 import { PLANTS } from './plants.mjs';
 import { LossyProxy } from './proxy.mjs';
 import { seeded } from './random.mjs';
 import { DURABLE, RedisProcess } from './redis.mjs';
 import { Seat } from './seat.mjs';
-import { PRODUCERS, QUEUES, WORKER_SLOTS } from './settings.mjs';
+import { FAULT_EVERY_MS, PRODUCERS, QUEUES, WORKER_SLOTS } from './settings.mjs';
+import { strike } from './strike.mjs';
 
-const FAULT_EVERY_MS = 700;
-/** How long the processes may take to start, or to finish once the faults have ended. */
+/** A wait ends in failure when the ledger has not grown for this long, or at the latest after an hour. */
 const PATIENCE_MS = 120_000;
+const LONGEST_WAIT_MS = 3_600_000;
 
-async function eventually(read, what = 'the plant') {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
+async function waitFor(read, what, folder) {
+  const fromMs = Date.now();
+  while (
+    Date.now() < Math.min(Math.max(fromMs, lastWrittenMs(folder)) + PATIENCE_MS, fromMs + LONGEST_WAIT_MS)
+  ) {
     const value = await read();
     if (value) return value;
+    await sleep(100);
   }
   throw new Error(`Gave up waiting for ${what}.`);
-}
-
-/** Strikes until `count` faults have hit. They overlap, since many take longer than the time between two. */
-async function strike(count, menu, random, scene) {
-  const store = { isUnderFault: false };
-  const underWay = new Set();
-  const fromMs = Date.now();
-  const deadline = fromMs + 5 * count * FAULT_EVERY_MS + PATIENCE_MS;
-  let hits = 0;
-  for (; hits < count; await sleep(10)) {
-    if (Date.now() > deadline) throw new Error(`Only ${hits} of ${count} faults found a target.`);
-    if (hits + underWay.size >= count) continue;
-    const fault = random.pick(menu);
-    const healthy = scene.seats.filter((seat) => seat.role === fault.on && seat.isHealthy);
-    const [seat, ms] = [random.pick(healthy), random.between(100, 1000)];
-    const target = fault.on === 'store' ? store : seat;
-    if (!target || target.isUnderFault) continue;
-
-    target.isUnderFault = true;
-    const striking = (async () => {
-      try {
-        if ((await fault.strike({ ...scene, seat, ms })) === false) return;
-        scene.note('fault', { name: fault.name });
-        hits++;
-      } catch (error) {
-        scene.note('problem', { message: `the fault "${fault.name}" failed: ${error.message}` });
-      }
-    })().finally(() => {
-      target.isUnderFault = false;
-      underWay.delete(striking);
-    });
-    underWay.add(striking);
-    // On a slow machine faults wait for processes to start. Jobs must keep coming until the last has hit.
-    const begun = hits + underWay.size;
-    const paceMs = Math.max(FAULT_EVERY_MS, (Date.now() - fromMs) / begun);
-    for (const each of scene.seats)
-      if (each.role === 'producer') each.pace(Date.now() + (count - begun + 2) * paceMs);
-    await sleep(FAULT_EVERY_MS);
-  }
 }
 
 /**
@@ -86,6 +52,7 @@ async function isDrained(client, note) {
 /** `folder` must be empty. It is left holding the store and the ledger. */
 export async function runChaos({ store, jobs, faults, seed, plant, folder }) {
   const note = ledgerWriter(folder, 'conductor');
+  const eventually = (read, what) => waitFor(read, what, folder);
   const seats = [];
   const dataFolder = join(folder, 'store');
   mkdirSync(dataFolder);
@@ -102,13 +69,14 @@ export async function runChaos({ store, jobs, faults, seed, plant, folder }) {
     for (const [index, slots] of WORKER_SLOTS.entries()) await seat('worker', index, { slots });
     await eventually(() => seats.every(({ isHealthy }) => isHealthy), 'the workers to start');
     const planting = plant && PLANTS[plant]({ client, eventually, folder });
-    const untilMs = Date.now() + (faults + 2) * FAULT_EVERY_MS;
-    for (let index = 0; index < PRODUCERS; index++)
-      await seat('producer', index, { count: Math.floor((jobs + index) / PRODUCERS), untilMs });
+    const msPerJob = (faults * FAULT_EVERY_MS * PRODUCERS) / jobs;
+    for (let index = 0; index < PRODUCERS; index++) {
+      const count = Math.floor((jobs + index) / PRODUCERS);
+      await seat('producer', index, { count, msPerJob, reserve: plant ? 0 : count });
+    }
     await planting;
-    await eventually(() => seats.every((each) => each.isHealthy || each.hasExited), 'the producers to start');
 
-    await strike(faults, FAULTS[store], seeded(seed), { seats, server, url, note });
+    await strike(faults, FAULTS[store], seeded(seed), { seats, server, url, note, eventually });
     await eventually(
       () => seats.every(({ role, hasExited }) => role === 'worker' || hasExited),
       'the producers',

@@ -1,5 +1,5 @@
 // The record of a run, kept outside the store: a file for each process, written before the process goes on.
-import { openSync, readdirSync, readFileSync, writeSync } from 'node:fs';
+import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 
 export function ledgerWriter(folder, by) {
@@ -14,7 +14,14 @@ export function notesOf(folder, by) {
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }
 
+const writersIn = (folder) => readdirSync(folder).flatMap((name) => name.match(/^(.*)\.jsonl$/)?.[1] ?? []);
+
+export function lastWrittenMs(folder) {
+  return Math.max(...writersIn(folder).map((by) => statSync(join(folder, `${by}.jsonl`)).mtimeMs));
+}
+
 export function readLedger(folder) {
-  const writers = readdirSync(folder).flatMap((name) => name.match(/^(.*)\.jsonl$/)?.[1] ?? []);
-  return writers.flatMap((by) => notesOf(folder, by)).sort((a, b) => a.atMs - b.atMs);
+  return writersIn(folder)
+    .flatMap((by) => notesOf(folder, by))
+    .sort((a, b) => a.atMs - b.atMs);
 }

@@ -7,12 +7,15 @@ export const PLANTS = {
     await eventually(async () => {
       const waiting = (await client.queue('plain').peek()).findLast(({ attempt }) => attempt === 0);
       return waiting && client.job(waiting.id).cancel();
-    });
+    }, 'a job to cancel');
     await client.queue('plain').resume();
   },
 
   async double({ client, eventually, folder }) {
-    const { job } = await eventually(() => readLedger(folder).find(({ what }) => what === 'finished'));
+    const { job } = await eventually(
+      () => readLedger(folder).find(({ what }) => what === 'finished'),
+      'a job to repeat',
+    );
     await client.enqueue('Chaos', { job, ms: 0 }, { queue: 'plain' });
   },
 };

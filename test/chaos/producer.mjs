@@ -1,4 +1,4 @@
-// Enqueues until `count` jobs are accepted, at the pace that would end at `untilMs`.
+// Enqueues until `count` jobs are accepted, at most one for each `msPerJob`, and keeps `reserve` of them for later.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EnqueueError } from '../../dist/index.js';
 import { connectToChaos } from './connect.mjs';
@@ -6,10 +6,10 @@ import { ledgerWriter } from './ledger.mjs';
 import { seeded } from './random.mjs';
 import { QUEUES } from './settings.mjs';
 
-const LARGEST_BATCH = 40;
+const LARGEST_BATCH = 100;
 
 const settings = JSON.parse(process.argv[2]);
-const { name, url, folder, seed, count } = settings;
+const { name, url, folder, seed, count, msPerJob } = settings;
 const note = ledgerWriter(folder, name);
 const random = seeded(`${seed}:${name}`);
 process.once('disconnect', () => process.exit());
@@ -44,15 +44,17 @@ async function send(client, items) {
 }
 
 const client = await connectToChaos(url);
-process.send('ready');
-for (let accepted = 0; accepted < count; ) {
+process.send({ left: count });
+for (let left = count; left > 0; ) {
+  while (left <= settings.reserve) await sleep(20);
   const items = Array.from(
-    { length: Math.min(random.between(1, LARGEST_BATCH), count - accepted) },
+    { length: Math.min(random.between(1, LARGEST_BATCH), left - settings.reserve) },
     nextItem,
   );
   const calls = random.chance(0.5) ? [items] : items.map((item) => [item]);
-  for (const stored of await Promise.all(calls.map((call) => send(client, call)))) accepted += stored;
-  const share = items.length / (count - accepted + items.length);
-  await sleep(Math.max(1, (settings.untilMs - Date.now()) * share));
+  const rest = sleep(items.length * msPerJob);
+  for (const stored of await Promise.all(calls.map((call) => send(client, call)))) left -= stored;
+  process.send({ left });
+  await rest;
 }
 await client.close();

@@ -19,6 +19,9 @@ export class Seat {
   constructor(role, index, settings, { proxy, note }) {
     this.role = role;
     this.slots = settings.slots;
+    this.quota = settings.count;
+    /** How many jobs a producer has yet to get accepted. */
+    this.left = settings.count;
     this.proxy = proxy;
     this.#label = `${role}${index}`;
     this.#settings = settings;
@@ -34,6 +37,10 @@ export class Seat {
     return this.#child.exitCode !== null || this.#child.signalCode !== null;
   }
 
+  get isDone() {
+    return this.hasExited && !this.#isEnding;
+  }
+
   get isHealthy() {
     return this.#isReady && !this.isUnderFault && !this.hasExited;
   }
@@ -47,10 +54,10 @@ export class Seat {
     this.#child.send(message, () => {});
   }
 
-  /** Moves the time at which a producer aims to be done. */
-  pace(untilMs) {
-    this.#settings.untilMs = untilMs;
-    if (this.#isReady) this.tell({ untilMs });
+  /** Lets a producer go on until this share of its quota is accepted. */
+  allow(share) {
+    this.#settings.reserve = Math.max(0, Math.floor(this.quota * (1 - share)));
+    if (this.#isReady) this.tell({ reserve: this.#settings.reserve });
   }
 
   kill() {
@@ -83,7 +90,13 @@ export class Seat {
     const { name } = this;
     const script = new URL(`${this.role}.mjs`, import.meta.url);
     this.#child = fork(script, [JSON.stringify({ ...this.#settings, name })], { execArgv: [] });
-    tiedToThisProcess(this.#child).once('message', () => (this.#isReady = true));
+    tiedToThisProcess(this.#child).on('message', ({ left }) => {
+      if (name !== this.name) return;
+      // It may have missed a change while it started.
+      if (!this.#isReady && this.quota) this.tell({ reserve: this.#settings.reserve });
+      this.#isReady = true;
+      this.left = left;
+    });
     this.#child.once('exit', (code, signal) => {
       const isExpected = this.#isEnding ? !code : this.role === 'producer' && code === 0;
       if (!isExpected) this.#note('problem', { message: `${name} ended by itself, with ${signal ?? code}` });

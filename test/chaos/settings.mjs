@@ -12,3 +12,4 @@ export const QUEUES = {
 /** A worker process for each. From 8 slots up, a worker on Redis keeps two calls in flight. */
 export const WORKER_SLOTS = [4, 10, 16, 32];
 export const PRODUCERS = 2;
+export const FAULT_EVERY_MS = 700;

@@ -39,4 +39,4 @@ process.on('message', async ({ blockMs, stopMs }) => {
   await client.close();
 });
 process.channel.unref();
-process.send('ready');
+process.send({});
