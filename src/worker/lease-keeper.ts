@@ -2,6 +2,7 @@ import { Worker as Thread } from 'node:worker_threads';
 import type { Store, StoreOptions } from '../store/store.ts';
 import { toError } from '../support/describe.ts';
 import type { Logger } from '../support/logger.ts';
+import { newGate, shutAtExit } from './exit-gate.ts';
 
 export interface LeaseThreadData {
   readonly url: string;
@@ -11,6 +12,7 @@ export interface LeaseThreadData {
   readonly maxBlockMs: number;
   /** When the worker's event loop last turned, by `process.hrtime`, which all threads share. */
   readonly pulse: BigInt64Array;
+  readonly gate: Int32Array;
 }
 
 let hasWarned = false;
@@ -38,10 +40,10 @@ export class LeaseKeeper {
     this.pulse();
     try {
       const { url, options } = store.standIn;
-      const workerData: LeaseThreadData = { ...lease, url, options, pulse: this.#pulse };
+      const workerData: LeaseThreadData = { ...lease, url, options, pulse: this.#pulse, gate: newGate() };
       // With the application's own flags, the thread would load its preloads and instrumentation again.
       this.#thread = new Thread(new URL('./lease-thread.js', import.meta.url), { workerData, execArgv: [] });
-      this.#thread.on('error', warn).unref();
+      this.#thread.on('error', warn).once('exit', shutAtExit(workerData.gate)).unref();
     } catch (thrown) {
       warn(thrown);
     }

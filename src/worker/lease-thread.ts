@@ -4,29 +4,28 @@ import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { systemClock } from '../support/clock.ts';
 import { repeat } from '../support/waiting.ts';
+import { withinGate } from './exit-gate.ts';
 import type { LeaseThreadData } from './lease-keeper.ts';
 
 /** Under a lease this short, there would be no time to load a driver once the pulse has stopped. */
 const EAGER_BELOW_MS = 10_000;
 
-const { url, options, workerId, leaseMs, maxBlockMs, pulse } = workerData as LeaseThreadData;
+const { url, options, workerId, leaseMs, maxBlockMs, pulse, gate } = workerData as LeaseThreadData;
 const closing = new AbortController();
 let store: Store | undefined;
 
 async function check(): Promise<number> {
   const blockedMs = Number(process.hrtime.bigint() - Atomics.load(pulse, 0)) / 1e6;
   const isBlocked = blockedMs > leaseMs / 4 && blockedMs < maxBlockMs;
-  try {
-    if (isBlocked || leaseMs < EAGER_BELOW_MS)
-      store ??= await openStore(url, options, { clock: systemClock, warn() {} });
+  const standIn = async (): Promise<void> => {
+    store ??= await openStore(url, options, { clock: systemClock, warn() {} });
     // The lease runs out when `maxBlock` does, so that a hung process loses its jobs on time.
-    if (isBlocked)
-      await store?.standIn?.renew(workerId, Math.ceil(Math.min(leaseMs, maxBlockMs - blockedMs)));
-  } catch {
-    // The worker's own thread reports outages. This one only tries again.
-  }
+    if (isBlocked) await store.standIn?.renew(workerId, Math.ceil(Math.min(leaseMs, maxBlockMs - blockedMs)));
+  };
+  // The worker's own thread reports outages. This one only tries again.
+  if (isBlocked || leaseMs < EAGER_BELOW_MS) await withinGate(gate, standIn).catch(() => {});
   return leaseMs / 8;
 }
 
 parentPort?.once('message', () => closing.abort());
-void repeat(check, closing.signal).then(() => store?.close());
+void repeat(check, closing.signal).then(() => withinGate(gate, async () => store?.close()));

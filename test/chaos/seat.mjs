@@ -98,7 +98,9 @@ export class Seat {
       this.left = left;
     });
     this.#child.once('exit', (code, signal) => {
-      const isExpected = this.#isEnding ? !code : this.role === 'producer' && code === 0;
+      const isExpected = this.#isEnding
+        ? code === 0 || signal === 'SIGKILL'
+        : this.role === 'producer' && code === 0;
       if (!isExpected) this.#note('problem', { message: `${name} ended by itself, with ${signal ?? code}` });
     });
   }
