@@ -1,10 +1,11 @@
-import * as fairturn from '../../dist/index.js';
+import { connect, defineJob, strictPriority, weightedRoundRobin } from '../../dist/index.js';
 
+const STRATEGIES = { strictPriority, weightedRoundRobin };
 const quiet = { debug() {}, info() {}, warn: console.error, error: console.error };
-const job = fairturn.defineJob({ name: 'Bench', queue: 'bench' });
+const job = defineJob({ name: 'Bench', queue: 'bench' });
 
 export async function open({ url, settings }) {
-  const client = await fairturn.connect({
+  const client = await connect({
     url,
     logger: quiet,
     queues: { bench: { dynamic: true, ...settings } },
@@ -20,7 +21,7 @@ export async function open({ url, settings }) {
         jobs: [job.handle(handler)],
         concurrency,
         queues,
-        strategy: fairturn[strategy],
+        strategy: STRATEGIES[strategy],
       });
       return () => worker.stop({ timeout: '100ms' });
     },

@@ -1,6 +1,6 @@
 // The `aws` map of shoryuken.yml, which holds options for Ruby's SDK.
 import * as z from 'zod';
-import { FairturnError } from '../support/errors.ts';
+import { sqsClientFor } from '../store/sqs/client.ts';
 import { invalidOption, rule, text } from '../support/options.ts';
 import type { FormatContext } from './fairturn-file.ts';
 import { asText, section } from './values.ts';
@@ -65,11 +65,5 @@ export async function sqsClientOf(aws: Aws, url: string, file: string): Promise<
   const credentials =
     accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
   if (!(credentials || profile) || !/^sqs:/i.test(url)) return undefined;
-  const { SQSClient } = await import('@aws-sdk/client-sqs').catch((cause: unknown) => {
-    throw new FairturnError('UNSUPPORTED', 'SQS needs its SDK. Run: npm install @aws-sdk/client-sqs', {
-      cause,
-    });
-  });
-  const { hostname: region, searchParams } = new URL(url);
-  return new SQSClient({ region, endpoint: searchParams.get('endpoint') ?? undefined, credentials, profile });
+  return sqsClientFor(url, { credentials, profile });
 }

@@ -119,22 +119,26 @@ forEachStore((conforms) => {
       );
   });
 
-  conforms('counts what waits and runs in each queue', ['exact counts'], async ({ client }) => {
-    const { job, started } = gatedJob();
-    const before = Date.now();
-    await client.enqueueMany(job, [...numbered('job', 3), { input: 'later', delay: '1h' }]);
-    const enqueued = Date.now();
-    await client.queue('idle').configure({ dynamic: true });
-    await client.work({ jobs: [job], concurrency: 1 });
-    await expect.poll(() => started).toHaveLength(1);
+  conforms(
+    'counts what waits and runs in each queue',
+    ['exact counts', 'long delays'],
+    async ({ client }) => {
+      const { job, started } = gatedJob();
+      const before = Date.now();
+      await client.enqueueMany(job, [...numbered('job', 3), { input: 'later', delay: '1h' }]);
+      const enqueued = Date.now();
+      await client.queue('idle').configure({ dynamic: true });
+      await client.work({ jobs: [job], concurrency: 1 });
+      await expect.poll(() => started).toHaveLength(1);
 
-    const least = Date.now() - enqueued;
-    const [busy, idle] = await client.queues();
-    expect(busy).toMatchObject({ name: 'default', dynamic: false, paused: false, waiting: 2, running: 1 });
-    expect(busy.latencyMs).toBeGreaterThanOrEqual(least);
-    expect(busy.latencyMs).toBeLessThanOrEqual(Date.now() - before);
-    expect(idle).toStrictEqual({ name: 'idle', dynamic: true, paused: false, waiting: 0, running: 0 });
-  });
+      const least = Date.now() - enqueued;
+      const [busy, idle] = await client.queues();
+      expect(busy).toMatchObject({ name: 'default', dynamic: false, paused: false, waiting: 2, running: 1 });
+      expect(busy.latencyMs).toBeGreaterThanOrEqual(least);
+      expect(busy.latencyMs).toBeLessThanOrEqual(Date.now() - before);
+      expect(idle).toStrictEqual({ name: 'idle', dynamic: true, paused: false, waiting: 0, running: 0 });
+    },
+  );
 
   conforms('clears the waiting jobs of one queue, and no others', NEEDS, async ({ client }) => {
     await client.enqueueMany('Any', [

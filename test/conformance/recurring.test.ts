@@ -120,17 +120,21 @@ forEachStore((conforms) => {
     const { job, ran } = recordingJob({ name: 'Report', input: z.number() });
     await client.enqueue(job, 1);
     const mistakes = [
-      [{ cron: '61 * * * *' }, /schedules\[0\].*cron "61 \* \* \* \*" is not valid/],
-      [{ cron: '0 0 30 2 *' }, /no date matches/],
-      [{ cron: '2031-01-01T00:00:00' }, /is not valid/],
-      [{ cron: '* * * * *', timezone: 'Europe/Pariss' }, /"Europe\/Pariss".*Did you mean "Europe\/Paris"/],
-      [{ every: '1m', job: 'Reprot' }, /"Reprot".*Did you mean "Report"/],
-      [{ every: '1m', cron: '* * * * *' }, /either cron or every/],
-      [{ every: 60 }, /every must be a duration/],
-      [{ every: '1m', input: 'text' }, /does not fit/],
-      [{ every: '1m', priority: 1 }, /mark-dynamic/],
+      { cron: '61 * * * *', message: /schedules\[0\].*cron "61 \* \* \* \*" is not valid/ },
+      { cron: '0 0 30 2 *', message: /no date matches/ },
+      { cron: '2031-01-01T00:00:00', message: /is not valid/ },
+      {
+        cron: '* * * * *',
+        timezone: 'Europe/Pariss',
+        message: /"Europe\/Pariss".*Did you mean "Europe\/Paris"/,
+      },
+      { every: '1m', job: 'Reprot', message: /"Reprot".*Did you mean "Report"/ },
+      { every: '1m', cron: '* * * * *', message: /either cron or every/ },
+      { every: 60, message: /every must be a duration/ },
+      { every: '1m', input: 'text', message: /does not fit/ },
+      { every: '1m', priority: 1, message: /mark-dynamic/ },
     ];
-    for (const [mistake, message] of mistakes) {
+    for (const { message, ...mistake } of mistakes) {
       await expect(client.work({ jobs: [job], schedules: [{ job, input: 1, ...mistake }] })).rejects.toThrow(
         message,
       );

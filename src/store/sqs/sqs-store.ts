@@ -1,36 +1,16 @@
 import type { SQSClient } from '@aws-sdk/client-sqs';
-import { FairturnError } from '../../support/errors.ts';
 import { invalidOption } from '../../support/options.ts';
 import type { Store, StoreContext, StoreOptions } from '../store.ts';
-import { Api, type Sdk } from './api.ts';
+import { Api } from './api.ts';
+import { loadSdk, sqsClientFor } from './client.ts';
 import { Directory } from './directory.ts';
 import { Producer } from './producer.ts';
 import { sqsQueues } from './queues.ts';
 import { KIND, LACKS } from './refusals.ts';
 import { SqsSession } from './session.ts';
-import { parseTarget, type Target } from './target.ts';
+import { parseTarget } from './target.ts';
 
 const WORKER_TRIES = 3;
-
-/** With its `catch`, a bundler lets this import go unresolved for those who don't use SQS. */
-function loadSdk(): Promise<Sdk> {
-  return import('@aws-sdk/client-sqs').catch((cause: unknown) => {
-    const message = "SQS needs AWS's SDK, which could not be loaded. Run: npm install @aws-sdk/client-sqs";
-    throw new FairturnError('UNSUPPORTED', message, { cause });
-  });
-}
-
-function newClient(sdk: Sdk, { region, endpoint }: Target): SQSClient {
-  // Each queue's long poll holds a socket, and under the SDK's limit of 50 they could keep a delete waiting.
-  const agent = { keepAlive: true, maxSockets: Infinity };
-  return new sdk.SQSClient({
-    region,
-    endpoint,
-    maxAttempts: 1,
-    useQueueUrlAsEndpoint: false,
-    requestHandler: { httpAgent: agent, httpsAgent: agent },
-  });
-}
 
 export async function openSqsStore(
   url: string,
@@ -42,7 +22,7 @@ export async function openSqsStore(
   if (borrowed && typeof borrowed.send !== 'function')
     throw invalidOption('connect', 'sqs must be a client, not its options. Pass new SQSClient(options).');
   const sdk = await loadSdk();
-  const client = borrowed ?? newClient(sdk, target);
+  const client = borrowed ?? (await sqsClientFor(url));
   const apiWith = (tries: number): Api =>
     new Api({ sdk, client, target, timeoutMs: options.timeoutMs, tries });
 
