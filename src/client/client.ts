@@ -141,6 +141,8 @@ export class Client implements AsyncDisposable {
     await Promise.all([...this.#workers].map((worker) => worker.stop()));
     await Promise.allSettled(this.#enqueues);
     this.#closed = true;
+    // Any that began during that wait.
+    await Promise.allSettled(this.#enqueues);
     await this.#store.close();
   }
 

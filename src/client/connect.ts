@@ -11,6 +11,7 @@ import {
   duration,
   invalidOption,
   listOf,
+  isRecord,
   options,
   rule,
   text,
@@ -46,14 +47,11 @@ export interface ConnectOptions {
 const DEFAULT_URL = 'sqlite:fairturn.db';
 const LEVELS = ['info', 'warn', 'error'] as const;
 
-const isObject = (value: unknown): boolean =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 const connectOptions = options({
   url: text(4096).optional(),
-  queues: rule<Record<string, unknown>>('an object of settings by queue name', isObject).default({}),
-  redis: rule<object>('an object of ioredis options', isObject).optional(),
-  sqs: rule<object>('an SQSClient', isObject).optional(),
+  queues: rule<Record<string, unknown>>('an object of settings by queue name', isRecord).default({}),
+  redis: rule<object>('an object of ioredis options', isRecord).optional(),
+  sqs: rule<object>('an SQSClient', isRecord).optional(),
   prefix: text(256, 0).optional(),
   timeout: duration(1).default(8000),
   logger: rule<Logger>(`an object with the methods ${LEVELS.join(', ')}`, (value) =>

@@ -1,5 +1,5 @@
 import { type JobSpec, specOf } from '../job/definition.ts';
-import { type EnqueueOptions, name as jobName } from '../job/enqueue-options.ts';
+import { copyOfOptions, type EnqueueOptions, name as jobName } from '../job/enqueue-options.ts';
 import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
 import type { Store } from '../store/store.ts';
@@ -54,7 +54,7 @@ export class Enqueuer {
   async one(job: unknown, input: unknown, options: EnqueueOptions | undefined): Promise<string> {
     const spec = specFor(job, 'enqueue');
     if (this.#middleware.length === 0) return this.#storeOne(spec, input, options);
-    const request = { name: spec.name, input, options: { ...options } };
+    const request = { name: spec.name, input, options: copyOfOptions(options, `enqueue ${spec.name}`) };
     return through(this.#middleware, request, () => this.#storeOne(spec, request.input, request.options));
   }
 

@@ -3,6 +3,7 @@ import type { Duration } from '../support/duration.ts';
 import type { JobLogger } from '../support/logger.ts';
 import { callback, checked, duration, finiteNumber, flag, options, rule } from '../support/options.ts';
 import { type EnqueueOptions, name, retry } from './enqueue-options.ts';
+import { DEFAULT_QUEUE } from './payload.ts';
 
 /** What follows the job in a call to `enqueue`. The input may be left out only if the job needs none. */
 export type EnqueueArguments<Input> = undefined extends Input
@@ -110,7 +111,7 @@ function fromSpec(spec: JobSpec): JobDefinition {
   const definition = {
     [SPEC]: spec,
     name: spec.name,
-    queue: spec.queue ?? 'default',
+    queue: spec.queue ?? DEFAULT_QUEUE,
     ...(spec.run && { run: spec.run }),
     handle: (run: unknown) => fromSpec({ ...spec, run: checked(callback<JobSpec['run']>(), run, 'handle') }),
   };

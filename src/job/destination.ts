@@ -2,7 +2,8 @@
 // store carries it out atomically, so no store holds a rule about retries, expiry or keeping.
 import { edited, type Job, numberField, type StoredJob, timeText } from './payload.ts';
 
-export type KeptState = 'completed' | 'cancelled' | 'expired';
+export const KEPT_STATES = ['completed', 'cancelled', 'expired'] as const;
+export type KeptState = (typeof KEPT_STATES)[number];
 
 export interface Kept {
   readonly state: KeptState;

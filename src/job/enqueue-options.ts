@@ -1,5 +1,5 @@
 import type { Duration } from '../support/duration.ts';
-import { duration, finiteNumber, flag, options, rule, text } from '../support/options.ts';
+import { checked, duration, finiteNumber, flag, isRecord, options, rule, text } from '../support/options.ts';
 import { TENANT_WEIGHT } from './payload.ts';
 
 export interface EnqueueOptions {
@@ -61,9 +61,13 @@ export const enqueueOptions = options({
   spread: flag.optional(),
   meta: rule<Readonly<Record<string, string>>>(
     'an object of strings',
-    (value) =>
-      typeof value === 'object' &&
-      value !== null &&
-      Object.values(value).every((item) => typeof item === 'string'),
+    (value) => isRecord(value) && Object.values(value).every((item) => typeof item === 'string'),
   ).optional(),
 });
+
+const anyOptions = rule<EnqueueOptions>('an object of options', isRecord);
+
+/** For those who amend options before they are checked. A bare spread would turn a number into no options. */
+export function copyOfOptions(given: unknown, where: string): EnqueueOptions {
+  return { ...checked(anyOptions, given ?? {}, where) };
+}

@@ -5,7 +5,7 @@ import { enqueueOptions } from './enqueue-options.ts';
 import { DEFAULT_RETRIES } from './failure.ts';
 import { newJobId } from './id.ts';
 import { DEEPEST_JOB, exactJson, exceedsBytes, tooLarge } from './json.ts';
-import { type StoredJob, timeText, uniqueness } from './payload.ts';
+import { DEFAULT_QUEUE, type StoredJob, timeText, uniqueness } from './payload.ts';
 import { withTraceContext } from './tracing.ts';
 
 export interface NewJob extends StoredJob {
@@ -42,7 +42,7 @@ export function newJob(request: NewJobRequest, nowMs: number, maxBytes: number):
   if (uniqueUntil && unique === undefined) throw invalidOption(where, 'uniqueUntil needs a key in unique.');
 
   const id = newJobId();
-  const queue = given.queue ?? spec.queue ?? 'default';
+  const queue = given.queue ?? spec.queue ?? DEFAULT_QUEUE;
   const priority = (given.priority ?? spec.priority ?? 0) + 0;
   const spread = given.spread ?? spec.spread ?? false;
   const dueAtMs = Math.max(nowMs, given.at?.getTime() ?? nowMs + (given.delay ?? 0));

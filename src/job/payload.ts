@@ -39,6 +39,7 @@ export interface Junk {
   readonly problem: string;
 }
 
+export const DEFAULT_QUEUE = 'default';
 export const TENANT_WEIGHT = { least: 0.001, most: 1_000_000 } as const;
 
 /** White space is ASCII only, as in Lua. */
@@ -109,7 +110,7 @@ export function readJob(stored: string | Buffer, queue?: string): Job | Junk {
   return {
     id: textField(fields.jid) ?? idFromContent(stored),
     name,
-    queue: queue ?? textField(fields.queue) ?? 'default',
+    queue: queue ?? textField(fields.queue) ?? DEFAULT_QUEUE,
     priority: numberField(fields.priority) ?? 0,
     tenant,
     tenantWeight: tenant === undefined ? 1 : tenantWeightOf(fields.tenant_weight),

@@ -1,14 +1,12 @@
 import { GONE } from '../job/destination.ts';
 import { Planner } from '../scheduling/planner.ts';
-import { NOTHING, type Plan, walk } from '../scheduling/walk.ts';
+import type { Plan } from '../scheduling/walk.ts';
 import type { Lease, Session, Settlement } from '../store/session.ts';
 import type { Store } from '../store/store.ts';
 import type { Clock } from '../support/clock.ts';
+import { walkOver } from '../worker/offers.ts';
 import type { WorkerConfig } from '../worker/options.ts';
-
-/** The rhythms of a real worker, which matter when a strategy leaves a queue out for a while. */
-const RECONSIDER_MS = 50;
-const POLL_MS = 1000;
+import { POLL_MS, RECONSIDER_MS } from '../worker/rhythm.ts';
 
 /** A worker's planner and store session, with timers in place of handlers. Its calls to the store take no time. */
 export class VirtualWorker {
@@ -53,10 +51,7 @@ export class VirtualWorker {
       this.#ended = [];
       const { offers } = await this.#session.exchange(ended, plan);
       if (!plan) return;
-      const walked = walk(plan, (queue) => {
-        const offer = offers.get(queue);
-        return offer ? { count: offer.leases.length, end: offer.end } : NOTHING;
-      });
+      const walked = walkOver(plan, offers);
       this.#planner.record(walked, this.#clock.now());
       if (walked.end === 'dry')
         for (const queue of plan.tiers.flatMap((tier) => tier.queues)) this.#dry.add(queue);

@@ -62,6 +62,11 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
   return z.array(item, 'must be an array');
 }
 
+/** Not an array, nor a Map, whose entries would go unread. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === '[object Object]';
+}
+
 export const flag = rule<boolean>('true or false', (value) => typeof value === 'boolean');
 export const finiteNumber = rule<number>('a finite number', Number.isFinite);
 

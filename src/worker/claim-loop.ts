@@ -2,13 +2,15 @@
 // claims for the slots that are free. When every queue has come back empty, the loop makes no more calls.
 import { setImmediate } from 'node:timers';
 import type { Planner } from '../scheduling/planner.ts';
-import { NOTHING, type Plan, takenBy, type Walk, walk } from '../scheduling/walk.ts';
+import { type Plan, takenBy, type Walk } from '../scheduling/walk.ts';
 import type { Exchange, Lease, Revocation, Session } from '../store/session.ts';
 import { type Clock, systemClock } from '../support/clock.ts';
 import { StoreError } from '../support/errors.ts';
 import { retryDelayMs } from '../support/waiting.ts';
 import type { Ending } from './ending.ts';
+import { inWalkOrder, walkOver } from './offers.ts';
 import type { Outage } from './outage.ts';
+import { RECONSIDER_MS } from './rhythm.ts';
 import type { Slots } from './slots.ts';
 
 export interface LoopHost {
@@ -27,9 +29,6 @@ export interface LoopHost {
   /** There is nothing to send and nothing in flight. */
   readonly rested: () => void;
 }
-
-/** While a strategy leaves a queue out, it is asked again this often. */
-const RECONSIDER_MS = 50;
 
 export class ClaimLoop {
   readonly #host: LoopHost;
@@ -177,10 +176,7 @@ export class ClaimLoop {
 
   #take(plan: Plan, { offers }: Exchange, hintsWhenSent: number): void {
     const { planner, clock, slots } = this.#host;
-    const walked = walk(plan, (queue) => {
-      const offer = offers.get(queue);
-      return offer ? { count: offer.leases.length, end: offer.end } : NOTHING;
-    });
+    const walked = walkOver(plan, offers);
     planner.record(walked, clock.now());
     this.#overlap = this.#host.mayOverlap && isRepeatable(plan, walked);
     if (walked.end === 'dry' && hintsWhenSent === this.#hints) {
@@ -233,17 +229,4 @@ function isRepeatable(plan: Plan, walked: Walk): boolean {
   if (walked.end !== 'full' || plan.limits.size > 0 || takenBy(walked).size !== 1) return false;
   const asked = new Set(walked.turns.map((turn) => turn.queue));
   return plan.tiers.every((tier) => !tier.rotate || tier.queues.every((queue) => asked.has(queue)));
-}
-
-function inWalkOrder({ turns }: Walk, offers: Exchange['offers']): Lease[] {
-  const used = new Map<string, number>();
-  const leases: Lease[] = [];
-  for (const { queue, count } of turns) {
-    if (count === 0) continue;
-    const offered = offers.get(queue)?.leases ?? [];
-    const from = used.get(queue) ?? 0;
-    for (let index = from; index < from + count; index++) leases.push(offered[index] as Lease);
-    used.set(queue, from + count);
-  }
-  return leases;
 }

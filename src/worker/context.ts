@@ -1,5 +1,5 @@
 import type { JobContext } from '../job/definition.ts';
-import type { EnqueueOptions } from '../job/enqueue-options.ts';
+import { copyOfOptions, type EnqueueOptions } from '../job/enqueue-options.ts';
 import { DEEPEST_JOB, exactJson } from '../job/json.ts';
 import type { Job } from '../job/payload.ts';
 import { fieldText } from '../job/payload-editor.ts';
@@ -70,8 +70,10 @@ export class Context implements JobContext {
   }
 
   get enqueue(): JobContext['enqueue'] {
-    return (job, ...[input, options]) =>
-      this.#services.enqueue(job, input, { ...options, tenant: options?.tenant ?? this.tenant });
+    return async (job, ...[input, given]) => {
+      const options = copyOfOptions(given, 'job.enqueue');
+      return this.#services.enqueue(job, input, { ...options, tenant: options.tenant ?? this.tenant });
+    };
   }
 
   get progress(): JobContext['progress'] {

@@ -7,6 +7,7 @@ import {
   specOf,
 } from '../job/definition.ts';
 import { name, retry } from '../job/enqueue-options.ts';
+import { DEFAULT_QUEUE } from '../job/payload.ts';
 import type { ServedQueue } from '../scheduling/planner.ts';
 import type { StrategyFactory } from '../scheduling/strategy.ts';
 import { weightedRoundRobin } from '../scheduling/weighted-round-robin.ts';
@@ -25,7 +26,7 @@ import {
   text,
   wholeNumber,
 } from '../support/options.ts';
-import { parseSchedule, type Schedule, type ScheduleOptions } from './recurring/schedule.ts';
+import { parseSchedules, type Schedule, type ScheduleOptions } from './recurring/schedule.ts';
 
 export interface QueueOptions {
   name: string;
@@ -190,7 +191,7 @@ function checkQueues(queues: readonly ServedQueue[], concurrency: number): void 
 export function workerConfig(given: unknown): WorkerConfig {
   const { emptyDelay, lease, maxBlock, stopTimeout, ...rest } = checked(workOptions, given, WHERE);
   const jobs = jobsByName(rest.jobs);
-  const ownQueues = new Set([...jobs.values()].map((spec) => spec.queue ?? 'default'));
+  const ownQueues = new Set([...jobs.values()].map((spec) => spec.queue ?? DEFAULT_QUEUE));
   const entries = rest.queues ?? [...ownQueues].map((queue) => queueEntry.parse(queue));
   const queues = entries.map(({ defaultJob, ...queue }) => queue as ServedQueue);
   checkQueues(queues, rest.concurrency);
@@ -201,9 +202,7 @@ export function workerConfig(given: unknown): WorkerConfig {
     defaultJobs: defaultJobsOf(entries, jobs),
     strategy: rest.strategy ?? weightedRoundRobin,
     retry: rest.retry,
-    schedules: rest.schedules.map((schedule, index) =>
-      parseSchedule(schedule, `${WHERE}: schedules[${index}]`, jobs),
-    ),
+    schedules: parseSchedules(rest.schedules, `${WHERE}: schedules`, jobs),
     emptyDelayMs: emptyDelay,
     leaseMs: lease,
     maxBlockMs: maxBlock,

@@ -9,6 +9,7 @@ import { Engine, type WorkerServices } from './engine.ts';
 import type { EventName, Listener } from './events.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
 import type { WorkerConfig } from './options.ts';
+import { POLL_MS } from './rhythm.ts';
 import { type StopReport, shutDown } from './shutdown.ts';
 
 export interface WorkerStatus {
@@ -22,8 +23,6 @@ export interface WorkerStatus {
 
 /** `work` waits this long for a first answer, so that a mistake rejects it and an outage doesn't hold it up. */
 const FIRST_ANSWER_MS = 2000;
-/** Hints can be lost, so an idle worker also looks this often. */
-const POLL_MS = 1000;
 const EMPTY_CHECK_MS = 50;
 
 const stopOptions = options({ timeout: duration().optional() });

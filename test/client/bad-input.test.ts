@@ -38,11 +38,31 @@ test.each([
   [{ uniqueUntil: 'started' }, 'uniqueUntil needs a key'],
   [{ expiresIn: 0 }, 'expiresIn must be a duration'],
   [{ meta: { user: 7 } }, 'meta must be an object of strings'],
+  [{ meta: new Map([['user', '7']]) }, 'meta must be an object of strings'],
   [5, 'must be an object of options'],
 ])('refuses the enqueue options %o', async (options, said) => {
   const client = await open();
   await expectRefusal(() => client.enqueue('Any', 1, options), said);
   expect(await client.queues()).toMatchObject([{ waiting: 0 }]);
+});
+
+test('refuses options that are no object on their way to middleware, and from a handler', async () => {
+  const client = await open({ middleware: [(_, next) => next()] });
+  await expectRefusal(() => client.enqueue('Any', 1, 20), 'must be an object of options');
+
+  let refusal;
+  const job = defineJob({
+    name: 'Parent',
+    run: (_, job) => job.enqueue('Any', 1, 20).catch((error) => (refusal = error)),
+  });
+  await client.enqueue(job);
+  await client.work({ jobs: [job] });
+  await expect.poll(() => refusal?.message).toContain('must be an object of options');
+});
+
+test('refuses queue settings in a Map, which would go unread', async () => {
+  const queues = new Map([['default', { dynamic: true }]]);
+  await expectRefusal(() => open({ queues }), 'queues must be an object of settings');
 });
 
 test('refuses an input that fails its schema, with the path', async () => {

@@ -139,6 +139,10 @@ forEachStore((conforms) => {
         message,
       );
     }
+    const hourly = { job, input: 1, every: '1h' };
+    await expect(
+      client.work({ jobs: [job], schedules: [hourly, { ...hourly, every: '60m' }] }),
+    ).rejects.toThrow('schedules[1]: repeats schedules[0]');
     expect(ran).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 // The worker's process: the signals that it obeys, and how it ends.
 
-/** Under `npx` or `npm run`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+/** Under `npx` or `npm run`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. A true second one must still count, so the margin is narrow. */
 const SAME_KEYPRESS_MS = 100;
 
 export function obeySignals({ stop, quiet }: { stop: () => void; quiet: () => void }): void {

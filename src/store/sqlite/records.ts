@@ -1,3 +1,4 @@
+import { KEPT_STATES } from '../../job/destination.ts';
 import type { ListedEntry, ListedState, Position, Records } from '../inspection.ts';
 import type { Entry } from '../session.ts';
 import { storedBytes } from './exchange.ts';
@@ -26,7 +27,7 @@ function queuedEntry({ key, queue, payload, worker, started_at, progress }: Queu
 }
 
 function isKept(state: string): boolean {
-  return state === 'completed' || state === 'cancelled' || state === 'expired';
+  return KEPT_STATES.some((kept) => kept === state);
 }
 
 function find({ db, nowMs }: Transaction, id: string): Entry | undefined {

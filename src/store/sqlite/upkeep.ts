@@ -1,3 +1,4 @@
+import { KEPT_STATES } from '../../job/destination.ts';
 import type { JobState } from '../../job/info.ts';
 import type { Entry, LapsedLease, Lease, Upkeep } from '../session.ts';
 import { storedBytes } from './exchange.ts';
@@ -7,7 +8,6 @@ import { sqliteTimetable } from './timetable.ts';
 import type { Transaction, Transactions } from './transaction.ts';
 
 const STEP = 200;
-const KEPT_STATES = ['completed', 'cancelled', 'expired'];
 
 export interface ShelvedRow {
   readonly key: number;

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { SET_ASIDE } from '../../client/job-handle.ts';
 import type { QueueState } from '../../store/inspection.ts';
 import { unsupported } from '../../store/store.ts';
 import { count } from '../../support/describe.ts';
@@ -30,9 +31,7 @@ function controls(view: View, { name: queue, paused, waiting, settings }: QueueS
 function limits({ name: queue, settings }: QueueState): Html {
   const { concurrency, tenantConcurrency, rate, agingPerMinute } = settings;
   const none = html`<span class="faint">no limit</span>`;
-  const others = ['scheduled', 'retrying', 'dead'].map(
-    (page) => html`<a href="${link({ page, queue })}">${page}</a> `,
-  );
+  const others = SET_ASIDE.map((page) => html`<a href="${link({ page, queue })}">${page}</a> `);
   return panel(
     'Limits',
     facts({

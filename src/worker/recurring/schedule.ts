@@ -87,7 +87,7 @@ function nextOf({ cron, every, timezone }: Rule, where: string): Schedule['next'
   return (nowMs, lastDueMs = nowMs) => lastDueMs + (Math.floor((nowMs - lastDueMs) / everyMs) + 1) * everyMs;
 }
 
-export function parseSchedule(given: unknown, where: string, jobs: ReadonlyMap<string, JobSpec>): Schedule {
+function parseSchedule(given: unknown, where: string, jobs: ReadonlyMap<string, JobSpec>): Schedule {
   const { job, cron, every, timezone, input, key, ...jobOptions } = checked(scheduleOptions, given, where);
   const spec = typeof job === 'string' ? jobs.get(job) : specOf(job);
   if (!spec)
@@ -114,4 +114,24 @@ export function parseSchedule(given: unknown, where: string, jobs: ReadonlyMap<s
     next,
     jobFor,
   };
+}
+
+export function parseSchedules(
+  given: readonly unknown[],
+  where: string,
+  jobs: ReadonlyMap<string, JobSpec>,
+): Schedule[] {
+  const indexOfKey = new Map<string, number>();
+  return given.map((entry, index) => {
+    const schedule = parseSchedule(entry, `${where}[${index}]`, jobs);
+    const twin = indexOfKey.get(schedule.key);
+    // Two schedules can't share one stored due time.
+    if (twin !== undefined)
+      throw invalidOption(
+        schedule.where,
+        `repeats schedules[${twin}]. Remove it, or give it a key of its own.`,
+      );
+    indexOfKey.set(schedule.key, index);
+    return schedule;
+  });
 }
