@@ -154,7 +154,9 @@ async function report(title, withStore, scenarios, judge) {
   }
 }
 
-for (const [kind, withStore] of Object.entries({ SQLite: withSqlite, Redis: withRedis })) {
-  await report(`${kind}, explain`, withStore, ESTIMATES, estimateError);
-  await report(`${kind}, simulator`, withStore, SHARES, shareGap);
+export default async function run() {
+  for (const [kind, withStore] of Object.entries({ SQLite: withSqlite, Redis: withRedis })) {
+    await report(`${kind}, explain`, withStore, ESTIMATES, estimateError);
+    await report(`${kind}, simulator`, withStore, SHARES, shareGap);
+  }
 }

@@ -13,6 +13,7 @@ const SUITES = {
   scale: './suites/scale.mjs',
   sharing: './suites/sharing.mjs',
   startup: './suites/startup.mjs',
+  profile: './suites/profile.mjs',
   sqs: './sqs/index.mjs',
   inbox: './inbox.mjs',
   dashboard: './dashboard.mjs',

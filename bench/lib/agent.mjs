@@ -1,5 +1,6 @@
 // One system in a process of its own, doing what the suite tells it.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startProfile } from './profiler.mjs';
 
 const { open } = await import(`../systems/${process.argv[2]}.mjs`);
 
@@ -22,6 +23,7 @@ function item(n, { tenants, tenant, priority } = {}) {
 let system;
 let stopWorking;
 let run;
+let stopProfile;
 
 async function addInBulk({ count, first = 0, ...shape }) {
   for (let from = 0; from < count; from += BULK) {
@@ -83,6 +85,12 @@ const commands = {
       await sleep(gapMs + (n % 7));
     }
   },
+
+  async startProfile() {
+    stopProfile = await startProfile();
+  },
+
+  stopProfile: () => stopProfile(),
 
   heap() {
     globalThis.gc();

@@ -1,6 +1,12 @@
 import { createHash, randomInt } from 'node:crypto';
 
-const hex = (value: number): string => value.toString(16).padStart(12, '0');
+const HALF = 2 ** 24;
+
+/** In halves, because V8 writes small integers much faster. */
+const hex = (value: number): string =>
+  Math.floor(value / HALF)
+    .toString(16)
+    .padStart(6, '0') + ((value % HALF) | 0).toString(16).padStart(6, '0');
 
 let counter = randomInt(2 ** 47);
 let lastMs = 0;

@@ -3,7 +3,7 @@ import type { NewJob } from '../../job/new-job.ts';
 import { FairturnError } from '../../support/errors.ts';
 import { type AddResult, duplicateOf } from '../store.ts';
 import { findJob } from './lookup.ts';
-import { encodeJob, Payloads } from './request.ts';
+import { encodeNewJobs, Payloads } from './request.ts';
 import type { Server } from './server.ts';
 
 /** How long past its own retries a call is remembered, in case the network delivers one of them late. */
@@ -50,9 +50,8 @@ export class Producer {
       sender: this.#sender,
       call: this.#calls++,
       rememberMs: Math.ceil(this.#server.options.timeoutMs) + REMEMBER_MS,
-      jobs: jobs.map((job) =>
-        Object.assign(encodeJob(job, payloads), { needs: job.needs, atMs: job.dueAtMs, overrules }),
-      ),
+      overrules,
+      ...encodeNewJobs(jobs, payloads),
     };
     const results: AddResult[] = jobs.map(() => undefined);
     for (const [index, why, holderId, detail] of await this.#server.run<UnstoredRow[]>(

@@ -1,6 +1,7 @@
 // Turns jobs and destinations into what the Lua scripts read.
 import type { Destination } from '../../job/destination.ts';
 import { idFromContent } from '../../job/id.ts';
+import type { NewJob } from '../../job/new-job.ts';
 import type { StoredJob } from '../../job/payload.ts';
 
 /** A job's key in `fairturn:jobs`. An id that isn't plain text is replaced by a digest, here and in payload.lua. */
@@ -21,18 +22,53 @@ export class Payloads {
 }
 
 /** Defaults are left `undefined`, which JSON drops, since Lua pays for every field that it decodes. */
-export function encodeJob(job: StoredJob, payloads: Payloads): Record<string, unknown> {
+function factsOf(job: StoredJob): Record<string, unknown> {
   return {
-    id: recordKey(job.id),
     queue: job.queue,
-    priority: job.priority || undefined,
     tenant: job.tenant === undefined ? undefined : `:${job.tenant}`,
     weight: job.tenantWeight === 1 ? undefined : job.tenantWeight,
     since: job.enqueuedAtMs,
     unique: job.unique?.key,
     untilStarted: job.unique?.until === 'started' || undefined,
+  };
+}
+
+export function encodeJob(job: StoredJob, payloads: Payloads): Record<string, unknown> {
+  const own = {
+    id: recordKey(job.id),
+    priority: job.priority || undefined,
     payload: payloads.add(job.payload),
   };
+  return Object.assign(factsOf(job), own);
+}
+
+/** Lua passes a run's jobs to one command, and can pass no more than 8,000 values. */
+const LONGEST_RUN = 1000;
+
+function areAlike(job: NewJob, other: NewJob): boolean {
+  return (
+    !job.unique &&
+    !other.unique &&
+    job.queue === other.queue &&
+    job.tenant === other.tenant &&
+    job.tenantWeight === other.tenantWeight &&
+    job.enqueuedAtMs === other.enqueuedAtMs &&
+    job.dueAtMs === other.dueAtMs &&
+    job.needs === other.needs
+  );
+}
+
+/** Neighbours that are alike form a run, whose facts are sent once. `payloads` must be empty. */
+export function encodeNewJobs(jobs: readonly NewJob[], payloads: Payloads): object {
+  const runs: { count: number }[] = [];
+  jobs.forEach((job, index) => {
+    payloads.add(job.payload);
+    const run = runs.at(-1);
+    if (run && run.count < LONGEST_RUN && areAlike(job, jobs[index - 1] as NewJob)) run.count++;
+    else runs.push(Object.assign(factsOf(job), { needs: job.needs, atMs: job.dueAtMs, count: 1 }));
+  });
+  // The ids that we make are their own record keys.
+  return { runs, ids: jobs.map((job) => job.id), priorities: jobs.map((job) => job.priority) };
 }
 
 export function encodeDestination(destination: Destination, payloads: Payloads): Record<string, unknown> {

@@ -6,10 +6,13 @@ import { notOurs } from './failures.ts';
 /** "ftrn", which tells our files from other SQLite databases. */
 const APPLICATION_ID = 0x6674726e;
 
-/** A checkpoint syncs the disk twice, and the default of 1,000 pages would bring one every 200 small commits. */
+/**
+ * A commit logs each page that it touched whole, so small pages make small commits cheap. A checkpoint syncs the
+ * disk twice, and the default of 1,000 pages would bring one every 200 such commits.
+ */
 const CONNECTION_SETTINGS = `
-  PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000;
-  PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY`;
+  PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+  PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY`;
 
 /** The schema's version is the number of these that have run. A released one is never changed. */
 const MIGRATIONS = [

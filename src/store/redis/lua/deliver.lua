@@ -8,7 +8,7 @@ local announcedDueMs = math.huge
 
 local function enqueue(job, payload, place, before)
   local q = loadQueue(job.queue)
-  if not q.listed then q.listed = shared('SADD', prefix .. 'queues', q.name) end
+  listQueue(q)
   if isRanking(q) then
     holdKey(job, '', job.isNew)
     return rank(q, job, payload, place, before)

@@ -30,6 +30,11 @@ end
 -- Whether jobs that join the queue now are ranked, as opposed to listed.
 local function isRanking(q) return q.dynamic and not q.stale end
 
+-- Sidekiq finds its queues in this set.
+local function listQueue(q)
+  if not q.listed then q.listed = shared('SADD', prefix .. 'queues', q.name) end
+end
+
 local function nextArrival(q)
   q.arrivals = q.arrivals + 1
   return q.arrivals
