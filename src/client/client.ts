@@ -6,7 +6,7 @@ import { describe } from '../support/describe.ts';
 import { FairturnError } from '../support/errors.ts';
 import { checked, text } from '../support/options.ts';
 import { type WorkerConfig, type WorkOptions, workerConfig } from '../worker/options.ts';
-import { Worker } from '../worker/worker.ts';
+import type { Worker } from '../worker/worker.ts';
 import { type BulkQuery, deleteJobs, retryJobs } from './bulk.ts';
 import type { Core } from './core.ts';
 import type { EnqueueMiddleware } from './enqueue-middleware.ts';
@@ -114,6 +114,8 @@ export class Client implements AsyncDisposable {
   async work(options: WorkOptions): Promise<Worker> {
     const config = workerConfig(options);
     await checkSchedules(this.#store, config.schedules, this.core.maxJobBytes);
+    // Loaded here, so that a process which only enqueues starts sooner.
+    const { Worker } = await import('../worker/worker.ts');
     if (this.#closing) throw closedError();
     const worker = new Worker(config, {
       ...this.core,

@@ -23,6 +23,34 @@ forEachStore((conforms) => {
     expect(ran).toEqual(['u', 'a', 'b', 'c', 'z']);
   });
 
+  conforms('orders a mixed batch as it would the same jobs one at a time', NEEDS, async ({ client }) => {
+    const kinds = [
+      {},
+      { unique: 'twice' },
+      {},
+      { delay: '1h' },
+      { tenant: 'a' },
+      {},
+      { tenant: 'b', tenantWeight: 2 },
+    ];
+    const items = Array.from({ length: 70 }, (_, input) => ({
+      input,
+      priority: [1, 2.5, 1, -1, 0, 1, 2.5][input % 7],
+      ...kinds[Math.floor(input / 10)],
+    }));
+    for (const queue of ['batch', 'singly']) await client.queue(queue).configure({ dynamic: true });
+    await client.enqueueMany(
+      'Batch',
+      items.map((item) => ({ ...item, queue: 'batch' })),
+    );
+    for (const { input, ...options } of items)
+      await client.enqueue('Singly', input, { ...options, queue: 'singly' });
+
+    const orderOf = async (queue) => (await client.queue(queue).peek({ limit: 100 })).map((job) => job.input);
+    expect(await orderOf('singly')).toHaveLength(51);
+    expect(await orderOf('batch')).toEqual(await orderOf('singly'));
+  });
+
   conforms('reads any finite priority back exactly', NEEDS, async ({ client }) => {
     const priorities = [
       Number.MAX_VALUE,
