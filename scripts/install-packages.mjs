@@ -8,8 +8,8 @@ const packagesIn = (lockfile) =>
 /** Runs `npm ci` in `folder`, unless what is installed there matches its lockfile. */
 export function installPackages(folder) {
   const installed = packagesIn(join(folder, 'node_modules/.package-lock.json'));
-  const isMissing = ([path, { version, optional }]) =>
-    path.startsWith('node_modules/') && !optional && installed[path]?.version !== version;
+  const isMissing = ([path, { version, optional, extraneous }]) =>
+    path.startsWith('node_modules/') && !optional && !extraneous && installed[path]?.version !== version;
   if (!Object.entries(packagesIn(join(folder, 'package-lock.json'))).some(isMissing)) return;
 
   console.error(`Installing packages in ${folder}`);

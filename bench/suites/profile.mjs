@@ -4,14 +4,28 @@ import { cpuMicroseconds, withRedis } from '../lib/redis.mjs';
 import { printTable } from '../lib/report.mjs';
 import { withSqlite } from '../lib/scratch.mjs';
 
-const drain = (agent, count) => timeDrain([agent], { concurrency: 1, count });
+const drain = (concurrency) => (agent, count) => timeDrain([agent], { concurrency, count });
 const enqueue = (atOnce) => (agent, count) => agent.ask('enqueue', { count, atOnce });
 
 const CASES = [
-  { title: 'Redis: drain at concurrency 1', withStore: withRedis, count: 20_000, fills: true, act: drain },
+  { title: 'Redis: drain at 1', withStore: withRedis, count: 20_000, backlog: 20_000, act: drain(1) },
+  { title: 'Redis: drain at 10', withStore: withRedis, count: 60_000, backlog: 60_000, act: drain(10) },
   { title: 'Redis: enqueue one at a time', withStore: withRedis, count: 20_000, act: enqueue(1) },
   { title: 'Redis: enqueue in bulk', withStore: withRedis, count: 100_000, act: enqueue() },
-  { title: 'SQLite: drain at concurrency 1', withStore: withSqlite, count: 20_000, fills: true, act: drain },
+  {
+    title: 'SQLite: drain 30,000 at 100',
+    withStore: withSqlite,
+    count: 30_000,
+    backlog: 30_000,
+    act: drain(100),
+  },
+  {
+    title: 'SQLite: the same, of a million',
+    withStore: withSqlite,
+    count: 30_000,
+    backlog: 1e6,
+    act: drain(100),
+  },
 ];
 
 /** Redis's processor time, split into the commands that scripts call, the Lua around them, and the rest. */
@@ -24,9 +38,9 @@ async function redisTime(redis, cpuBefore) {
   return [commands, scripts - commands, total - scripts];
 }
 
-async function profile(agent, { url, redis }, { count, fills, act }) {
+async function profile(agent, { url, redis }, { count, backlog, act }) {
   await agent.ask('open', { url });
-  if (fills) await agent.ask('fill', { count });
+  if (backlog) await agent.ask('fill', { count: backlog });
   await agent.ask('startProfile');
   await redis?.config('RESETSTAT');
   const cpuBefore = redis && (await cpuMicroseconds(redis));
