@@ -38,6 +38,8 @@ export class Client implements AsyncDisposable {
   readonly #queueSettings: ClientConfig['queues'];
   readonly #enqueuer: Enqueuer;
   readonly #workers = new Set<Worker>();
+  /** Loaded on demand, so that a process which only enqueues starts sooner. */
+  #workerCode: Promise<{ Worker: typeof Worker }> | undefined;
   readonly #enqueues = new Set<Promise<unknown>>();
   #configured: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
@@ -114,9 +116,8 @@ export class Client implements AsyncDisposable {
   async work(options: WorkOptions): Promise<Worker> {
     const config = workerConfig(options);
     await checkSchedules(this.#store, config.schedules, this.core.maxJobBytes);
-    // Loaded here, so that a process which only enqueues starts sooner.
-    const { Worker } = await import('../worker/worker.ts');
     if (this.#closing) throw closedError();
+    const { Worker } = await (this.#workerCode ??= import('../worker/worker.ts'));
     const worker = new Worker(config, {
       ...this.core,
       store: this.#store,
@@ -140,6 +141,8 @@ export class Client implements AsyncDisposable {
   }
 
   async #close(): Promise<void> {
+    // A worker whose code is still loading is to be stopped too.
+    await Promise.allSettled([this.#workerCode]);
     await Promise.all([...this.#workers].map((worker) => worker.stop()));
     await Promise.allSettled(this.#enqueues);
     this.#closed = true;

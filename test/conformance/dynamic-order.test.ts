@@ -26,7 +26,7 @@ forEachStore((conforms) => {
   conforms('orders a mixed batch as it would the same jobs one at a time', NEEDS, async ({ client }) => {
     const kinds = [
       {},
-      { unique: 'twice' },
+      { unique: 'once', priority: 1 },
       {},
       { delay: '1h' },
       { tenant: 'a' },
