@@ -76,7 +76,8 @@ describe.concurrent('a suspect', () => {
     await push('earlier');
     await until(() => started.length === 1);
     await push('suspect');
-    await holds(0, 2);
+    // The store counts it as running before the worker has heard of it.
+    await until(() => worker.status().busy === 2);
     expect(await worker.stop({ timeout: 0 })).toEqual({
       handedBack: ['earlier', 'suspect'],
       unconfirmed: [],
