@@ -43,6 +43,9 @@ class Excuses {
     if (attemptsUsed === 1 && run.threw) return 'planned retry';
     if (attemptsUsed !== 0) return undefined;
     if (!run.confirmed && this.#released.has(`${run.by} ${run.id}`)) return 'stop';
+    // A start on waking belongs to that freeze, and must not use up the slots of a later fault.
+    const staleness = this.forStaleStart(run);
+    if (staleness) return staleness;
     // The worker had the job in hand when it fell silent, and the job did not start again before that.
     return this.#charge(run, ({ how, fromMs, atMs }) => {
       const wasInHand = run.atMs <= atMs && !(run.confirmed <= (how === 'kill' ? atMs : fromMs));

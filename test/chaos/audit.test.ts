@@ -44,6 +44,12 @@ test('a kill excuses no more jobs than its worker had slots', () => {
   ]);
 });
 
+test("a start on waking from one freeze does not use up the next one's slots", () => {
+  const stale = [start(1, 'B'), kill(2, 'B'), silence('freeze', 0, 10, 'A'), start(10, 'A'), start(25, 'C')];
+  const inHand = [start(15, 'A', 1, 'k'), silence('freeze', 20, 30, 'A'), start(25, 'C', 1, 'k')];
+  expect(judge(stale, inHand)).toMatchObject({ failures: [], repeats: { freeze: 2, kill: 1 } });
+});
+
 test('a job must finish if it was accepted, and must not start if it was refused', () => {
   const fate = (what) => at(0, what, 'P', { jobs: ['j'] });
   expect(judge(fate('accepted'), start(1, 'A'), kill(2, 'A')).failures).toEqual(['lost: j']);
