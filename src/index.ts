@@ -11,6 +11,8 @@ export type { ScheduleHandle } from './client/schedule-handle.ts';
 export type { ScheduleInfo } from './client/schedules.ts';
 export type { TenantHandle, TenantSettings, TenantStats } from './client/tenant-handle.ts';
 export {
+  type ChildItem,
+  type ChildOptions,
   defineJob,
   type EnqueueItem,
   type JobContext,
@@ -19,6 +21,7 @@ export {
 } from './job/definition.ts';
 export type { EnqueueOptions } from './job/enqueue-options.ts';
 export type { JobInfo, JobState } from './job/info.ts';
+export type { StepInfo } from './job/steps.ts';
 export { fairShare } from './scheduling/fair-share.ts';
 export type { Strategy, StrategyFactory } from './scheduling/strategy.ts';
 export { strictPriority } from './scheduling/strict-priority.ts';

@@ -8,7 +8,7 @@ import { endOfBatch } from '../support/batches.ts';
 import { callback, checked, options, rule } from '../support/options.ts';
 import { blockedEntries } from './blocked-entries.ts';
 import type { Core } from './core.ts';
-import { deletionOf, infoOf, jobOf } from './entries.ts';
+import { commitAll, deletionOf, infoOf, jobOf } from './entries.ts';
 import { SET_ASIDE } from './job-handle.ts';
 import { filterShape, type JobFilter, matches } from './listing.ts';
 
@@ -38,7 +38,7 @@ type Progress = Pick<BulkQuery, 'onProgress'> & { readonly total: number };
 
 /** Moves, in batches, those of the entries that have a destination. Says how many. */
 async function moveAll(
-  records: Records,
+  core: Core,
   entries: AsyncIterable<Entry>,
   destinationOf: (entry: Entry) => Destination | undefined,
   { onProgress, total }: Progress,
@@ -48,7 +48,7 @@ async function moveAll(
   let changed = 0;
   let examined = 0;
   const flush = async (): Promise<void> => {
-    changed += (await records.commit(commits)).filter(Boolean).length;
+    changed += (await commitAll(core, commits)).filter(Boolean).length;
     commits = [];
     bytes = 0;
     onProgress?.({ changed, examined, total: Math.max(total, examined) });
@@ -95,7 +95,7 @@ export async function retryJobs(core: Core, query: BulkQuery): Promise<number> {
     return revived(job, core.clock.now());
   };
   const entries = state === 'dead' ? inOrderOfRevival(records, filter) : records.list(state);
-  return moveAll(records, entries, revival, { onProgress, total: (await records.totals())[state] });
+  return moveAll(core, entries, revival, { onProgress, total: (await records.totals())[state] });
 }
 
 export async function deleteJobs(core: Core, query: BulkQuery): Promise<number> {
@@ -103,7 +103,7 @@ export async function deleteJobs(core: Core, query: BulkQuery): Promise<number> 
   const records = need(await core.ready(), 'records', WHAT);
   const deletion = (entry: Entry): Destination | undefined =>
     matches(infoOf(entry), filter) ? deletionOf(entry) : undefined;
-  return moveAll(records, records.list(state), deletion, {
+  return moveAll(core, records.list(state), deletion, {
     onProgress,
     total: (await records.totals())[state],
   });
@@ -113,7 +113,8 @@ export async function deleteJobs(core: Core, query: BulkQuery): Promise<number> 
  * Removes the jobs that are blocked in the sequences of a queue, or of one tenant's there. Says how many. It goes from
  * the back, so that a worker which goes on meanwhile runs no job after a gap.
  */
-export async function clearBlocked(records: Records, queue: string, tenant?: string): Promise<number> {
+export async function clearBlocked(core: Core, queue: string, tenant?: string): Promise<number> {
+  const records = need(await core.ready(), 'records', 'clearing a queue');
   // Counting first ends the loop even while producers go on adding.
   const { blocked: total } = await records.totals();
   async function* entries(): AsyncIterable<Entry> {
@@ -123,5 +124,5 @@ export async function clearBlocked(records: Records, queue: string, tenant?: str
       if (--left === 0) return;
     }
   }
-  return moveAll(records, entries(), deletionOf, { total });
+  return moveAll(core, entries(), deletionOf, { total });
 }

@@ -146,6 +146,7 @@ export class Client implements AsyncDisposable {
       store: this.#store,
       enqueue: (job, input, jobOptions) => this.#track(this.#enqueuer.one(job, input, jobOptions)),
       enqueueMany: (job, items, jobOptions) => this.#track(this.#enqueuer.many(job, items, jobOptions)),
+      makeChildren: this.#enqueuer.children,
       prepare: () => this.#prepareFor(config),
     });
     this.#workers.add(worker);

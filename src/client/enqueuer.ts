@@ -1,13 +1,14 @@
+import type { MakeChildren } from '../flow/attempt.ts';
 import { type JobSpec, specFor } from '../job/definition.ts';
-import { copyOfOptions, type EnqueueOptions, enqueueOptions, withDefaults } from '../job/enqueue-options.ts';
+import { copyOfOptions, type EnqueueOptions, enqueueOptions, itemOf } from '../job/enqueue-options.ts';
 import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
 import type { Store } from '../store/store.ts';
 import { endOfBatch } from '../support/batches.ts';
-import { count, describe } from '../support/describe.ts';
+import { count } from '../support/describe.ts';
 import { EnqueueError, FairturnError, StoreError } from '../support/errors.ts';
-import { isRecord } from '../support/objects.ts';
 import { checked, invalidOption } from '../support/options.ts';
+import { ChildMaker } from './child-maker.ts';
 import type { Core } from './core.ts';
 import { allThrough, type EnqueueMiddleware, type EnqueueRequest, through } from './enqueue-middleware.ts';
 import { JobHandle } from './job-handle.ts';
@@ -49,7 +50,7 @@ export class Enqueuer {
     this.#retiming = retiming;
     this.#add = async (made) => {
       const jobs = retiming ? await retiming.corrected(made) : made;
-      return jobs.some((job) => job.replaces) ? addAndReplace(store, jobs) : store.add(jobs);
+      return jobs.some((job) => job.replaces) ? addAndReplace(store, core.clock, jobs) : store.add(jobs);
     };
     this.#outbox = new Outbox(this.#add);
   }
@@ -68,14 +69,8 @@ export class Enqueuer {
     checked(enqueueOptions, copyOfOptions(shared, `enqueueMany ${spec.name}`), `enqueueMany ${spec.name}`);
     const whereOf = (index: number): string => `enqueueMany ${spec.name}, item ${index}`;
     const requests = Array.from(items, (item: unknown, index): EnqueueRequest => {
-      if (!isRecord(item)) {
-        throw invalidOption(
-          whereOf(index),
-          `must be an object such as { input }, but got ${describe(item)}.`,
-        );
-      }
-      const { input, ...options } = item;
-      return { name: spec.name, input, options: shared ? withDefaults(options, shared) : options };
+      const { input, options } = itemOf(item, shared as EnqueueOptions | undefined, whereOf(index));
+      return { name: spec.name, input, options };
     });
     const build = ({ input, options }: EnqueueRequest, index: number): NewJob | Promise<NewJob> =>
       this.#build(spec, input, options, whereOf(index));
@@ -95,6 +90,12 @@ export class Enqueuer {
     }
     return this.#storeAll(jobs);
   }
+
+  readonly children: MakeChildren = async (brood, keep) =>
+    new ChildMaker(brood, await this.#core.ready(), (...job) => this.#build(...job)).make(
+      this.#middleware,
+      keep,
+    );
 
   #build(spec: JobSpec, input: unknown, options: unknown, where: string): NewJob | Promise<NewJob> {
     const job = newJob({ spec, input, options, where }, this.#core.clock.now(), this.#core.maxJobBytes);

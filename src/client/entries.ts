@@ -1,8 +1,9 @@
+import { Errands } from '../flow/errands.ts';
 import { type Destination, GONE, removed } from '../job/destination.ts';
 import { type JobInfo, jobInfo } from '../job/info.ts';
 import { isJunk, type Job, type Junk, readJob } from '../job/payload.ts';
-import type { Entry } from '../store/commit.ts';
-import type { Records } from '../store/inspection.ts';
+import type { Commit, Entry } from '../store/commit.ts';
+import type { Core } from './core.ts';
 
 export function jobOf(entry: Entry): Job | Junk {
   return readJob(entry.payload, entry.queue);
@@ -17,10 +18,7 @@ export function deletionOf(entry: Entry): Destination {
   return isJunk(job) ? GONE : removed(job);
 }
 
-/** Says how many were still as they were read. */
-export async function deleteEntries(records: Records, entries: readonly Entry[]): Promise<number> {
-  const made = await records.commit(
-    entries.map((entry) => ({ move: { entry, destination: deletionOf(entry) } })),
-  );
-  return made.filter(Boolean).length;
+/** Says which were made, once those have reached the descendants of any parent that they changed. */
+export async function commitAll(core: Core, commits: readonly Commit[]): Promise<readonly boolean[]> {
+  return new Errands(await core.ready(), core.clock).commit(commits);
 }

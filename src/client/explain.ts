@@ -1,6 +1,8 @@
+import type { FoundJob } from '../flow/found.ts';
 import { idFromContent } from '../job/id.ts';
 import { isLive, type JobInfo, type JobState, jobInfo } from '../job/info.ts';
-import { expiresAtMsOf, isJunk, shareOf } from '../job/payload.ts';
+import { awaitedBy, waitsSinceMs } from '../job/lineage.ts';
+import { expiresAtMsOf, isJunk, spendOf } from '../job/payload.ts';
 import type { Server } from '../scheduling/capacity.ts';
 import {
   explainWait,
@@ -17,6 +19,7 @@ import { need, type Store } from '../store/store.ts';
 import { count, describe } from '../support/describe.ts';
 import { formatDuration } from '../support/duration.ts';
 import { infoOf, jobOf } from './entries.ts';
+import { descend } from './explain-flow.ts';
 
 export interface Explanation {
   state: JobState;
@@ -36,13 +39,13 @@ const WHAT = 'explaining a job';
 const SAMPLE = 200;
 const COST_PAGES = 4;
 
-function explainState(job: JobInfo, nowMs: number): Explanation {
+function explainState(job: JobInfo, sleeps: boolean, nowMs: number): Explanation {
   const { state, dueAt, startedAt, attempt, error } = job;
   const etaMs = dueAt && Math.max(0, dueAt.getTime() - nowMs);
   const when = etaMs ? `in ${formatDuration(etaMs)}` : 'as soon as a worker is running';
   const failure = error ? ` The last error was ${error.name}: ${error.message.slice(0, 200)}` : '';
   const messages: Partial<Record<JobState, string>> = {
-    scheduled: `It is scheduled, and joins its queue ${when}.`,
+    scheduled: `It ${sleeps ? 'sleeps' : 'is scheduled'}, and joins its queue ${when}.`,
     retrying: `It has failed ${count(attempt, 'time')}, and joins its queue again ${when}.${failure}`,
     running: `It has been running for ${formatDuration(Math.max(0, nowMs - (startedAt?.getTime() ?? nowMs)))}.`,
     dead: `It is in the dead set after ${count(attempt, 'attempt')}, and runs again only if it is retried.${failure}`,
@@ -107,7 +110,7 @@ async function costsAhead(records: Records, queue: string, ahead: number): Promi
   const costs: number[] = [];
   for (let offset = 0; offset < ahead; offset += stride) {
     const page = await records.waiting(queue, offset, Math.min(SAMPLE / COST_PAGES, stride, ahead - offset));
-    costs.push(...page.map(({ payload }) => shareOf(payload).cost));
+    costs.push(...page.map(({ payload }) => spendOf(payload)));
   }
   return costs;
 }
@@ -158,12 +161,33 @@ async function explainBlocked(
   return { state: job.state, reason: job.state, ahead, ...(aheadIsMinimum && { aheadIsMinimum }), message };
 }
 
+async function explainParent(
+  store: Store,
+  parent: FoundJob,
+  nowMs: number,
+): Promise<Explanation | undefined> {
+  const descent = await descend(need(store, 'journals', WHAT), parent);
+  if (!descent) return undefined;
+  const leaf =
+    descent.leaf && (await need(store, 'records', WHAT).find(descent.leaf.job.id, { ranked: true }));
+  const why = leaf && isLive(leaf.state) ? (await explain(store, leaf, nowMs))?.message : undefined;
+  return {
+    state: 'blocked',
+    reason: 'blocked',
+    message: why ? `${descent.message} ${why}` : descent.message,
+  };
+}
+
 /** `undefined` if the job has moved since `entry` was read. */
 export async function explain(store: Store, entry: Entry, nowMs: number): Promise<Explanation | undefined> {
   const stored = jobOf(entry);
   const job = jobInfo(stored, entry);
-  if (job.state === 'blocked') return explainBlocked(store, entry, job, nowMs);
-  if (job.state !== 'waiting') return explainState(job, nowMs);
+  const resumes = !isJunk(stored) && awaitedBy(stored) !== undefined;
+  if (job.state === 'blocked')
+    return resumes
+      ? explainParent(store, { entry, job: stored }, nowMs)
+      : explainBlocked(store, entry, job, nowMs);
+  if (job.state !== 'waiting') return explainState(job, resumes, nowMs);
 
   const records = need(store, 'records', WHAT);
   const [outlook, position, [queue], reports, activity = []] = await Promise.all([
@@ -176,14 +200,15 @@ export async function explain(store: Store, entry: Entry, nowMs: number): Promis
   if (!position || !queue) return undefined;
   const workers = reports.map(({ worker }) => worker).filter((worker) => takesFrom(worker, queue));
   const costs = outlook.budget && !outlook.lines ? await costsAhead(records, job.queue, position.ahead) : [];
+  const sinceMs = isJunk(stored) ? undefined : waitsSinceMs(stored);
   const facts: WaitFacts = {
     nowMs,
     queue,
     servers: await serversOf(store, workers, nowMs),
     activity,
     runMsOf: runMsIn(reports, job.queue),
-    cost: job.cost ?? 1,
-    waitedMs: job.enqueuedAt && Math.max(0, nowMs - job.enqueuedAt.getTime()),
+    cost: spendOf(entry.payload),
+    waitedMs: sinceMs && Math.max(0, nowMs - sinceMs),
     expiresAtMs: isJunk(stored) ? undefined : expiresAtMsOf(stored),
     outlook: withLines(outlook, position, costs),
     rivals: [],

@@ -1,10 +1,14 @@
-import { type Destination, ended, keepMsOf, rescheduled, revived } from '../job/destination.ts';
+import { cancelling, prioritizing } from '../flow/reach.ts';
+import { type Destination, rescheduled, revived } from '../job/destination.ts';
 import { dueAtMsOf, enqueueOptions } from '../job/enqueue-options.ts';
-import { type JobInfo, type JobState, NOT_STARTED } from '../job/info.ts';
+import { isLive, type JobInfo, jobInfo, type JobState, NOT_STARTED } from '../job/info.ts';
+import { isFlow } from '../job/lineage.ts';
 import { needOf } from '../job/needs.ts';
-import { edited, isJunk, type Job } from '../job/payload.ts';
+import { isJunk, type Job } from '../job/payload.ts';
+import { stepInfo } from '../job/steps.ts';
 import type { FindOptions, QueueState, Records } from '../store/inspection.ts';
 import type { Commit, Entry } from '../store/commit.ts';
+import { stepsOf } from '../store/journals.ts';
 import { need } from '../store/store.ts';
 import type { Duration } from '../support/duration.ts';
 import { FairturnError, hasCode } from '../support/errors.ts';
@@ -19,7 +23,7 @@ import {
   refuseOptions,
 } from '../support/options.ts';
 import type { Core } from './core.ts';
-import { deletionOf, infoOf, jobOf } from './entries.ts';
+import { commitAll, deletionOf, jobOf } from './entries.ts';
 import { type Explanation, explain } from './explain.ts';
 import { refusalOf } from './refusals.ts';
 
@@ -28,13 +32,6 @@ const resultOptions = options({ timeout: duration().optional() });
 const timeOptions = options({ delay: enqueueOptions.shape.delay, at: enqueueOptions.shape.at });
 
 export const SET_ASIDE = ['scheduled', 'retrying', 'dead'] as const;
-
-/** For a job that stays in its state, and where it stands there. */
-function inPlace(job: Job, { state, atMs }: Entry): Destination {
-  if (state === 'blocked') return { to: state, job, atMs };
-  if (state === 'scheduled' || state === 'retrying') return { to: state, job, atMs: atMs as number };
-  return { to: 'queue', job, place: 'same' };
-}
 
 function moving(entry: Entry, destination: Destination): Commit {
   return { move: { entry, destination } };
@@ -55,7 +52,12 @@ export class JobHandle<Result = unknown, Input = unknown> {
   async get(): Promise<JobInfo<Input, Result> | undefined> {
     refuseOptions('get', arguments[0]);
     const entry = await (await this.#records('looking up a job by id')).find(this.id);
-    return entry && (infoOf(entry) as JobInfo<Input, Result>);
+    if (!entry) return undefined;
+    const job = jobOf(entry);
+    const info = jobInfo(job, entry) as JobInfo<Input, Result>;
+    if (isJunk(job) || !isFlow(job) || !(isLive(entry.state) || entry.state === 'dead')) return info;
+    const steps = await stepsOf(need(await this.#core.ready(), 'journals', 'flows'), this.id);
+    return { ...info, steps: steps.map((step) => stepInfo(step, this.#core.clock.now())) };
   }
 
   /** Why the job is not running, where it stands, and when it should start. */
@@ -76,7 +78,10 @@ export class JobHandle<Result = unknown, Input = unknown> {
     return (await this.#core.results.of(this.id, timeout)) as Result;
   }
 
-  /** Moves a waiting job at once. Any other that hasn't started takes the priority with it. True if it changed. */
+  /**
+   * Moves a waiting job at once. Any other that isn't running takes the priority with it, as do the descendants that
+   * inherited theirs. True if it changed.
+   */
   async setPriority(
     priority: number,
     options: { onlyIfHigher?: boolean | undefined } = {},
@@ -93,7 +98,7 @@ export class JobHandle<Result = unknown, Input = unknown> {
         const refusal = refusalOf({ queue: job.queue, priority: wanted, needs: needOf(wanted) }, settings);
         if (refusal) throw refusal;
         if (!settings.dynamic) return undefined;
-        return moving(entry, inPlace(edited(job, { priority: String(wanted) }), entry));
+        return prioritizing({ entry, job }, wanted, true);
       },
       { ranked: true },
     );
@@ -114,13 +119,15 @@ export class JobHandle<Result = unknown, Input = unknown> {
     });
   }
 
-  /** A job that has not started never will. A running one is aborted within 2 s and not retried. True if it changed. */
+  /**
+   * A job that has not started never will. A running one is aborted within 2 s and not retried. The same goes for its
+   * descendants. True if it changed.
+   */
   async cancel(): Promise<boolean> {
     refuseOptions('cancel', arguments[0]);
-    return this.#change('cancelling', [...NOT_STARTED, 'running'], (job, entry) => {
-      if (entry.state !== 'running') return moving(entry, ended(job, 'cancelled', keepMsOf(job)));
-      return entry.isCancelled ? undefined : { flag: { entry, as: 'cancelled' } };
-    });
+    return this.#change('cancelling', [...NOT_STARTED, 'running'], (job, entry) =>
+      cancelling({ entry, job }),
+    );
   }
 
   /** Makes a scheduled, retrying or dead job wait now. A dead one joins its sequence at the back. True if it changed. */
@@ -131,7 +138,7 @@ export class JobHandle<Result = unknown, Input = unknown> {
     );
   }
 
-  /** Removes a job that has not started, or is dead, and keeps nothing. True if it changed. */
+  /** Removes a job that has not started, or is dead, with its descendants, and keeps nothing. True if it changed. */
   async delete(): Promise<boolean> {
     refuseOptions('delete', arguments[0]);
     return this.#change('deleting a job by id', [...NOT_STARTED, 'dead'], (_, entry) =>
@@ -164,7 +171,7 @@ export class JobHandle<Result = unknown, Input = unknown> {
       if (!entry || !job || isJunk(job) || !states.includes(entry.state)) return false;
       const commit = await decide(job, entry);
       if (!commit) return false;
-      if ((await records.commit([commit]))[0]) return true;
+      if ((await commitAll(this.#core, [commit]))[0]) return true;
     }
   }
 }

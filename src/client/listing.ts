@@ -3,7 +3,7 @@ import { JOB_STATES, type JobInfo, type JobState } from '../job/info.ts';
 import type { ListedEntry } from '../store/inspection.ts';
 import { need, type Store } from '../store/store.ts';
 import { checked, invalidOption, options, rule, text, wholeNumber } from '../support/options.ts';
-import { blockedEntries } from './blocked-entries.ts';
+import { allBlockedEntries } from './blocked-entries.ts';
 import { infoOf } from './entries.ts';
 import { waitingEntries } from './waiting-entries.ts';
 
@@ -11,6 +11,8 @@ export interface JobFilter {
   queue?: string | undefined;
   name?: string | undefined;
   tenant?: string | undefined;
+  /** The children of this job. */
+  parentId?: string | undefined;
   /** The latest error's name, its message, or both, matched exactly. */
   error?: { name?: string | undefined; message?: string | undefined } | undefined;
 }
@@ -33,6 +35,7 @@ export const filterShape = {
   queue: name.optional(),
   name: name.optional(),
   tenant: tenant.optional(),
+  parentId: text(256).optional(),
   error: options({ name: text(256).optional(), message: text(100_000, 0).optional() }).optional(),
 };
 
@@ -43,13 +46,14 @@ const jobQuery = options({
   cursor: text(16_384).optional(),
 });
 
-export function matches(job: JobInfo, { queue, name, tenant, error }: JobFilter): boolean {
+export function matches(job: JobInfo, { queue, name, tenant, parentId, error }: JobFilter): boolean {
   const fits = (wanted: string | undefined, actual: string | undefined): boolean =>
     wanted === undefined || wanted === actual;
   return (
     fits(queue, job.queue) &&
     fits(name, job.name) &&
     fits(tenant, job.tenant) &&
+    fits(parentId, job.parentId) &&
     fits(error?.name, job.error?.name) &&
     fits(error?.message, job.error?.message)
   );
@@ -73,7 +77,7 @@ async function entriesIn(
   cursor: string | undefined,
 ): Promise<AsyncIterable<ListedEntry>> {
   const records = need(store, 'records', 'listing jobs');
-  if (state === 'blocked') return blockedEntries(records, { queue, tenant }, 'front', cursor);
+  if (state === 'blocked') return allBlockedEntries(store, { queue, tenant }, cursor);
   if (state !== 'waiting') return records.list(state, cursor);
   return waitingEntries(records, queue === undefined ? await store.queues.names() : [queue], cursor);
 }

@@ -4,8 +4,9 @@ import type { QueueState } from '../store/inspection.ts';
 import { insistOn, need } from '../store/store.ts';
 import { checked, flag, options, refuseArgument, refuseOptions } from '../support/options.ts';
 import { clearBlocked } from './bulk.ts';
+import { Clearing } from './clearing.ts';
 import type { Core } from './core.ts';
-import { deleteEntries, infoOf } from './entries.ts';
+import { infoOf } from './entries.ts';
 import {
   type PauseOptions,
   type PeekOptions,
@@ -115,23 +116,21 @@ export class QueueHandle {
     await this.#pause(0);
   }
 
-  /** Removes the waiting jobs and those blocked in its sequences, and says how many. Scheduled, retrying and running jobs stay. */
+  /** Removes the waiting jobs and those blocked in its sequences, and says how many. Any other stays, as does a blocked parent. */
   async clear(): Promise<number> {
     refuseArgument('clear', arguments[0]);
     const store = await this.#core.ready();
     if (store.queues.purge) return store.queues.purge(this.name);
     const records = need(store, 'records', 'clearing a queue');
     // These go first, or each would take the place of the one before it.
-    const blocked = await clearBlocked(records, this.name);
-    // Counting first ends the loop even while producers go on adding.
-    const { waiting } = await this.#state();
-    let cleared = 0;
-    while (cleared < waiting) {
-      const page = await records.waiting(this.name, 0, Math.min(PAGE, waiting - cleared));
+    const blocked = await clearBlocked(this.#core, this.name);
+    const clearing = new Clearing(this.#core, (await this.#state()).waiting);
+    for (let spared = 0; !clearing.isDone; ) {
+      const page = await records.waiting(this.name, spared, PAGE);
       if (page.length === 0) break;
-      cleared += await deleteEntries(records, page);
+      spared += await clearing.clear(page);
     }
-    return blocked + cleared;
+    return blocked + clearing.cleared;
   }
 
   async #state(): Promise<QueueState> {

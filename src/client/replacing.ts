@@ -1,8 +1,10 @@
 // `onDuplicate: 'replace'`. A job is first added like any other. If it is a duplicate, its holder is read and replaced in a
 // commit that expects it to be the holder still. Whenever that fails, something else has succeeded, and it starts again.
+import { Errands } from '../flow/errands.ts';
 import { arrival, ended, keepMsOf } from '../job/destination.ts';
 import type { Effect, Expectation } from '../job/effect.ts';
 import { isLive } from '../job/info.ts';
+import { isFlow } from '../job/lineage.ts';
 import { type NewJob, withId } from '../job/new-job.ts';
 import { edited, isJunk, type Job, readJob, type StoredJob, type Uniqueness } from '../job/payload.ts';
 import { fieldText } from '../job/payload-editor.ts';
@@ -11,6 +13,7 @@ import type { Records } from '../store/inspection.ts';
 import { CALL_LIMITS } from '../store/limits.ts';
 import { type AddResult, failed, type Holder, need, type Store } from '../store/store.ts';
 import { endOfBatch } from '../support/batches.ts';
+import type { Clock } from '../support/clock.ts';
 import { jobOf } from './entries.ts';
 
 /** `replaced` means that the holder, which keeps its id, now has the job's input. */
@@ -44,7 +47,12 @@ function replacementOf(job: NewJob, entry: Entry | undefined): { commit: Commit;
   if (!entry || !holder || isJunk(holder)) return undefined;
   const claim = { key: keyOf(job), id: holder.id };
   const expect: Expectation[] = [{ kind: 'holder', ...claim }];
-  if (entry.state !== 'running' && holder.queue === job.queue && holder.barrier === undefined)
+  if (
+    entry.state !== 'running' &&
+    holder.queue === job.queue &&
+    holder.barrier === undefined &&
+    !isFlow(holder)
+  )
     return {
       commit: { expect, ...inPlaceOf(holder, entry, job) },
       added: { kind: 'replaced', id: holder.id },
@@ -63,6 +71,7 @@ function replacementOf(job: NewJob, entry: Entry | undefined): { commit: Commit;
 /** Notes what became of each job, and gives those that lost a race. */
 async function replace(
   records: Records,
+  errands: Errands,
   contests: readonly Contest[],
   added: Map<NewJob, Added>,
 ): Promise<NewJob[]> {
@@ -71,7 +80,7 @@ async function replace(
     const replacement = replacementOf(job, entries[index]);
     return replacement ? [{ job, ...replacement }] : [];
   });
-  const made = await records.commit(plans.map(({ commit }) => commit));
+  const made = await errands.commit(plans.map(({ commit }) => commit));
   for (const [index, plan] of plans.entries()) if (made[index]) added.set(plan.job, plan.added);
   return contests.map(({ job }) => job).filter((job) => !added.has(job));
 }
@@ -79,6 +88,7 @@ async function replace(
 /** What becomes of jobs with different keys, whose first `results` are given. */
 async function settled(
   store: Store,
+  clock: Clock,
   jobs: readonly NewJob[],
   results: readonly AddResult[],
 ): Promise<Map<NewJob, Added>> {
@@ -98,7 +108,7 @@ async function settled(
           0,
           endOfBatch(contests, 0, CALL_LIMITS, ({ holder }) => holder.bytes),
         );
-        lost.push(...(await replace(records, some, added)));
+        lost.push(...(await replace(records, new Errands(store, clock), some, added)));
       }
       open = lost;
       if (open.length > 0) latest = await store.add(open);
@@ -110,7 +120,11 @@ async function settled(
 }
 
 /** `store.add`, and then the replacing. Of several jobs with one key only the last replaces, and the others share its fate. */
-export async function addAndReplace(store: Store, jobs: readonly NewJob[]): Promise<readonly Added[]> {
+export async function addAndReplace(
+  store: Store,
+  clock: Clock,
+  jobs: readonly NewJob[],
+): Promise<readonly Added[]> {
   const results = await store.add(jobs);
   const isContested = (job: NewJob, index: number): boolean =>
     job.replaces && results[index]?.kind === 'duplicate';
@@ -124,6 +138,7 @@ export async function addAndReplace(store: Store, jobs: readonly NewJob[]): Prom
   const lasts = [...lastByKey.values()];
   const added = await settled(
     store,
+    clock,
     lasts.map(({ job }) => job),
     lasts.map(({ result }) => result),
   );

@@ -96,7 +96,9 @@ export class ScheduleHandle {
     for (;;) {
       const before = await this.#read();
       const old = readRecord(before);
-      const [made] = await records.commit([rewriting(this.key, { before, old, record: next(old) })]);
+      const record = next(old);
+      const needsRoom = record !== undefined;
+      const [made] = await records.commit([{ ...rewriting(this.key, { before, old, record }), needsRoom }]);
       if (made) return before !== undefined;
     }
   }

@@ -1,11 +1,12 @@
 import type { JobInfo } from '../job/info.ts';
-import { headOf, type Records, type TenantCalls } from '../store/inspection.ts';
+import { headOf, type TenantCalls } from '../store/inspection.ts';
 import type { Entry } from '../store/commit.ts';
 import { need } from '../store/store.ts';
 import { checked, refuseArgument, refuseOptions } from '../support/options.ts';
 import { clearBlocked } from './bulk.ts';
+import { Clearing } from './clearing.ts';
 import type { Core } from './core.ts';
-import { deleteEntries, infoOf } from './entries.ts';
+import { infoOf } from './entries.ts';
 import {
   type PauseOptions,
   type PeekOptions,
@@ -47,20 +48,20 @@ export class TenantHandle {
   async configure(settings: ChangeOf<TenantSettings>): Promise<void> {
     refuseOptions('configure', arguments[1]);
     const change = checked(limitsChange, settings, 'configure');
-    const { tenants } = await this.#open("a tenant's settings");
+    const tenants = await this.#open("a tenant's settings");
     await tenants.configure(this.queue, this.name, change);
   }
 
   /** Its own, without those of its queue. */
   async settings(): Promise<TenantSettings> {
     refuseOptions('settings', arguments[0]);
-    const { tenants } = await this.#open("a tenant's settings");
+    const tenants = await this.#open("a tenant's settings");
     return publicSettings((await tenants.state(this.queue, this.name)).settings);
   }
 
   async stats(): Promise<TenantStats> {
     refuseOptions('stats', arguments[0]);
-    const { tenants } = await this.#open("a tenant's stats");
+    const tenants = await this.#open("a tenant's stats");
     const [state, counts, [next]] = await Promise.all([
       tenants.state(this.queue, this.name),
       tenants.counts(this.queue, this.name),
@@ -75,37 +76,35 @@ export class TenantHandle {
   /** Its waiting jobs in run order. */
   async peek(options: PeekOptions = {}): Promise<JobInfo[]> {
     const { limit, offset } = checked(peekOptions, options, 'peek');
-    const { tenants } = await this.#open("peeking at a tenant's jobs");
+    const tenants = await this.#open("peeking at a tenant's jobs");
     return (await this.#waiting(tenants, offset, limit)).map(infoOf);
   }
 
   /** No fairturn worker starts a job of this tenant from this queue. The other tenants go on. The last call wins. */
   async pause(options?: PauseOptions): Promise<void> {
     const forMs = pauseMsOf(options);
-    const { tenants } = await this.#open('pausing a tenant');
+    const tenants = await this.#open('pausing a tenant');
     await tenants.pause(this.queue, this.name, forMs);
   }
 
   /** Ends its own pause and hold, and not those of its queue. */
   async resume(): Promise<void> {
     refuseOptions('resume', arguments[0]);
-    const { tenants } = await this.#open('resuming a tenant');
+    const tenants = await this.#open('resuming a tenant');
     await tenants.pause(this.queue, this.name, 0);
   }
 
-  /** Removes its waiting and blocked jobs, and says how many. Scheduled, retrying and running jobs stay. */
+  /** Removes its waiting jobs and those blocked in its sequences, and says how many. Any other stays. */
   async clear(): Promise<number> {
     refuseArgument('clear', arguments[0]);
-    const { tenants, records } = await this.#open("clearing a tenant's jobs");
-    const blocked = await clearBlocked(records, this.queue, this.name);
-    // Counting first ends the loop even while producers go on adding.
-    const { waiting } = await tenants.counts(this.queue, this.name);
-    let cleared = 0;
+    const tenants = await this.#open("clearing a tenant's jobs");
+    const blocked = await clearBlocked(this.#core, this.queue, this.name);
+    const clearing = new Clearing(this.#core, (await tenants.counts(this.queue, this.name)).waiting);
     for await (const page of tenants.waiting(this.queue, this.name)) {
-      cleared += await deleteEntries(records, page.slice(0, waiting - cleared));
-      if (cleared === waiting) break;
+      await clearing.clear(page);
+      if (clearing.isDone) break;
     }
-    return blocked + cleared;
+    return blocked + clearing.cleared;
   }
 
   async #waiting(tenants: TenantCalls, offset: number, limit: number): Promise<Entry[]> {
@@ -120,11 +119,11 @@ export class TenantHandle {
     return entries;
   }
 
-  async #open(what: string): Promise<{ tenants: TenantCalls; records: Records }> {
+  async #open(what: string): Promise<TenantCalls> {
     const store = await this.#core.ready();
     const tenants = need(store, 'tenants', what);
     const [queue] = await store.queues.states([this.queue]);
     if (!queue?.settings.dynamic) throw notDynamic(this.queue, what);
-    return { tenants, records: need(store, 'records', what) };
+    return tenants;
   }
 }

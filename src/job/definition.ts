@@ -23,6 +23,30 @@ export type EnqueueArguments<Input> = undefined extends Input
 export type EnqueueItem<Input> = EnqueueOptions &
   (undefined extends Input ? { input?: Input } : { input: Input });
 
+/** A parent waits for each child that it makes, so none may be a duplicate or stand behind another job. */
+export type ChildOptions = Omit<
+  EnqueueOptions,
+  'unique' | 'uniqueUntil' | 'uniqueFor' | 'onDuplicate' | 'sequence'
+>;
+
+export type ChildItem<Input> = ChildOptions &
+  (undefined extends Input ? { input?: Input } : { input: Input });
+
+interface Children {
+  <Input = unknown, Result = unknown>(
+    name: string,
+    job: JobDefinition<Input, unknown, Result> | string,
+    items: readonly ChildItem<NoInfer<Input>>[],
+    options?: ChildOptions & { settled?: false | undefined },
+  ): Promise<Result[]>;
+  <Input = unknown, Result = unknown>(
+    name: string,
+    job: JobDefinition<Input, unknown, Result> | string,
+    items: readonly ChildItem<NoInfer<Input>>[],
+    options: ChildOptions & { settled: true },
+  ): Promise<PromiseSettledResult<Result>[]>;
+}
+
 /** The second argument of a handler. */
 export interface JobContext {
   readonly id: string;
@@ -58,6 +82,25 @@ export interface JobContext {
    * or its whole queue starts nothing until then, and the job keeps its place at the front.
    */
   readonly snooze: (until: Duration | Date, options?: { hold?: 'tenant' | 'queue' | undefined }) => undefined;
+  /** Calls `fn` and stores what it gives, which must be exact JSON or `undefined`. Later runs of the job get that instead. */
+  readonly step: <Value>(name: string, fn: () => Value | PromiseLike<Value>) => Promise<Value>;
+  /** Enqueues a job once, and gives its result. This job holds no slot meanwhile, and then runs again from the top. */
+  readonly child: <Input = unknown, Result = unknown>(
+    name: string,
+    job: JobDefinition<Input, unknown, Result> | string,
+    ...rest: undefined extends Input
+      ? [input?: NoInfer<Input>, options?: ChildOptions]
+      : [input: NoInfer<Input>, options?: ChildOptions]
+  ) => Promise<Result>;
+  /**
+   * The same for many, with the results in the order of `items`. Once all have ended, it throws `CHILD_FAILED` if any
+   * didn't complete, unless `settled` is set. The other options are for every item, whose own win.
+   */
+  readonly children: Children;
+  /** Waits for a time, with no slot held. The job then runs again from the top. */
+  readonly sleep: (name: string, until: Duration | Date) => Promise<void>;
+  /** For middleware: `next()` resolved because the job waits for children or sleeps, and not because it returned. */
+  readonly suspended: boolean;
 }
 
 type Handler<Input, Result> = (input: Input, job: JobContext) => Result | PromiseLike<Result>;
@@ -169,13 +212,13 @@ export function defineJob(definition: unknown): JobDefinition {
   return fromSpec({ ...rest, schema: input, timeoutMs: timeout, keepMs: keep || undefined });
 }
 
-/** For a call whose first argument is a definition or a name. */
-export function specFor(job: unknown, where: string): JobSpec {
+/** For a call with an argument that is a definition or a name. */
+export function specFor(job: unknown, where: string, place = 'first'): JobSpec {
   const spec = typeof job === 'string' ? { name: checked(name, job, where) } : specOf(job);
   if (spec) return spec;
   throw invalidOption(
     where,
-    `the first argument must be a job from defineJob, or its name, but got ${describe(job)}.`,
+    `the ${place} argument must be a job from defineJob, or its name, but got ${describe(job)}.`,
   );
 }
 

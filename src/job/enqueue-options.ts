@@ -1,3 +1,4 @@
+import { describe } from '../support/describe.ts';
 import type { Duration } from '../support/duration.ts';
 import { isRecord } from '../support/objects.ts';
 import type * as z from 'zod';
@@ -135,8 +136,20 @@ export function copyOfOptions(given: unknown, where: string): EnqueueOptions {
 }
 
 /** `delay` and `at` are one choice, so a job that has either takes neither from the defaults. */
-export function withDefaults(own: EnqueueOptions, defaults: EnqueueOptions): EnqueueOptions {
+function withDefaults(own: EnqueueOptions, defaults: EnqueueOptions): EnqueueOptions {
   const hasTime = own.delay !== undefined || own.at !== undefined;
   const given = Object.entries(own).filter(([, value]) => value !== undefined);
   return { ...defaults, ...(hasTime && { delay: undefined, at: undefined }), ...Object.fromEntries(given) };
+}
+
+/** One item of a list of jobs, with the options that are `shared` by all. */
+export function itemOf(
+  item: unknown,
+  shared: EnqueueOptions | undefined,
+  where: string,
+): { input: unknown; options: EnqueueOptions } {
+  if (!isRecord(item))
+    throw invalidOption(where, `must be an object such as { input }, but got ${describe(item)}.`);
+  const { input, ...own } = item;
+  return { input, options: shared ? withDefaults(own, shared) : own };
 }

@@ -7,6 +7,8 @@ import { buried, type Destination, putOff, removed } from './destination.ts';
 import { edited, type Job, numberField, textField, timeField, timeText } from './payload.ts';
 
 export const DEFAULT_RETRIES = 25;
+/** Another attempt would replay the same steps, and fail in the same way. */
+const NEVER_RETRIED = ['PERMANENT', 'CHILD_FAILED', 'FLOW_INVALID'] as const;
 const DEFAULT_STACK_LINES = 20;
 const MOST_STACK_LINES = 200;
 /** A line of a stack, or as much as is kept of it. */
@@ -69,6 +71,7 @@ export function withFailure(job: Job, error: Error, nowMs: number): Job {
     [isFirst ? 'failed_at' : 'retried_at']: timeText(nowMs),
     retry_count: String(job.failures),
     fairturn_crashes: undefined,
+    fairturn_resumes: undefined,
   });
 }
 
@@ -88,13 +91,13 @@ function isExhausted(failed: Job, retries: number, nowMs: number): boolean {
 export function afterFailure(job: Job, failure: Failure): Destination {
   const { error, nowMs, mismatch } = failure;
   const failed = withFailure(job, error, nowMs);
-  if (hasCode(error, 'PERMANENT')) return buried(failed, nowMs);
+  if (NEVER_RETRIED.some((code) => hasCode(error, code))) return buried(failed, nowMs);
 
   // A mismatch is most likely a deploy under way, so the job's own wish to be dropped doesn't apply.
   const wanted = retriesOf(job, failure.retry);
   const retries = mismatch ? wanted || DEFAULT_RETRIES : wanted;
-  if (retries === false) return removed(job);
+  if (retries === false) return removed(failed, 'dropped');
   if (!isExhausted(failed, retries, nowMs))
     return putOff(failed, 'retrying', failure.delayMs(failed.failures), nowMs);
-  return job.fields.dead === false && !mismatch ? removed(job) : buried(failed, nowMs);
+  return job.fields.dead === false && !mismatch ? removed(failed, 'dropped') : buried(failed, nowMs);
 }

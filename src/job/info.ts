@@ -1,6 +1,8 @@
 import { storedStack } from './failure.ts';
 import { storedInput } from './input.ts';
-import { isJunk, type Job, type Junk, textField } from './payload.ts';
+import { parentIdOf } from './lineage.ts';
+import { isJunk, type Job, type Junk, statedCostOf, textField } from './payload.ts';
+import type { StepInfo } from './steps.ts';
 
 export const JOB_STATES = [
   'waiting',
@@ -35,6 +37,10 @@ export interface JobInfo<Input = unknown, Result = unknown> {
   cost?: number;
   /** The key of its sequence. */
   sequence?: string;
+  /** The job whose `child` or `children` made it. */
+  parentId?: string;
+  /** What a flow has stored, in the order that it did. Listings and events have them only for a completed job that was kept. */
+  steps?: StepInfo[];
   /** As it was enqueued, before any schema. */
   input: Input;
   /** How many attempts have begun. */
@@ -90,6 +96,9 @@ export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Wher
 
   const error = errorOf(job);
   const sequence = textField(job.fields.fairturn_sequence);
+  const cost = statedCostOf(job.fields);
+  const parentId = parentIdOf(job);
+  const steps = job.fields.fairturn_steps;
   // A delayed job in a sequence has its due time written there beforehand.
   const enqueuedAtMs = timeName === 'dueAt' && job.enqueuedAtMs === atMs ? undefined : job.enqueuedAtMs;
   return {
@@ -99,8 +108,10 @@ export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Wher
     state,
     priority: job.priority,
     ...(job.tenant !== undefined && { tenant: job.tenant }),
-    ...(job.cost !== 1 && { cost: job.cost }),
+    ...(cost !== 1 && { cost }),
     ...(sequence !== undefined && { sequence }),
+    ...(parentId !== undefined && { parentId }),
+    ...(Array.isArray(steps) && { steps }),
     input: storedInput(job),
     attempt: job.failures + (state === 'running' || state === 'completed' ? 1 : 0),
     ...(enqueuedAtMs !== undefined && { enqueuedAt: new Date(enqueuedAtMs) }),

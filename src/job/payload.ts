@@ -19,6 +19,7 @@ export interface StoredJob {
   readonly priority: number;
   readonly tenant: string | undefined;
   readonly tenantWeight: number;
+  /** In its tenant's turns. A parent paid at its first start, so to resume it costs 1. */
   readonly cost: number;
   /** When the job last became due. A delayed job has none yet, unless it is in a sequence. */
   readonly enqueuedAtMs: number | undefined;
@@ -101,8 +102,9 @@ export function isCost(value: unknown): value is number {
   return Number.isInteger(value) && (value as number) >= 1 && (value as number) <= MOST_COST;
 }
 
-function costOf(value: unknown): number {
-  const cost = numberField(value);
+/** What the job was enqueued with. */
+export function statedCostOf(fields: Job['fields']): number {
+  const cost = numberField(fields.cost);
   return isCost(cost) ? cost : 1;
 }
 
@@ -141,7 +143,7 @@ export function readJob(stored: string | Buffer, queue?: string): Job | Junk {
     priority: numberField(fields.priority) ?? 0,
     tenant,
     tenantWeight: tenant === undefined ? 1 : tenantWeightOf(fields.tenant_weight),
-    cost: costOf(fields.cost),
+    cost: fields.fairturn_resumes === undefined ? statedCostOf(fields) : 1,
     enqueuedAtMs: timeField(fields.enqueued_at),
     unique:
       uniqueKey === undefined ? undefined : uniqueness(uniqueKey, name, tenant, fields.fairturn_unique_until),
@@ -162,6 +164,13 @@ export function shareOf(stored: string | Uint8Array): Pick<StoredJob, 'cost' | '
   const payload = typeof stored === 'string' ? stored : Buffer.from(stored).toString();
   const job = /"(?:cost|tenant_weight)"|\\u00/.test(payload) ? readJob(payload) : undefined;
   return job && !isJunk(job) ? job : { cost: 1, tenantWeight: 1 };
+}
+
+/** What starting a job spends from budgets, which for a parent that resumes is nothing. */
+export function spendOf(stored: string | Uint8Array): number {
+  const payload = typeof stored === 'string' ? stored : Buffer.from(stored).toString();
+  const job = payload.includes('"fairturn_resumes"') && readJob(payload);
+  return job && !isJunk(job) && job.fields.fairturn_resumes !== undefined ? 0 : shareOf(payload).cost;
 }
 
 export function expiresAtMsOf(job: Job): number | undefined {

@@ -10,7 +10,7 @@ export function roomAt({ max, perMs }: WindowLimit, spending: Spending, amount: 
   let surplus = spending.used + Math.min(amount, max) - max;
   let unread = spending.used;
   let lastMs = spending.newestMs;
-  if (surplus <= 0) return 0;
+  if (surplus <= 0 || amount === 0) return 0;
   for (const { at, count } of spending.oldest) {
     if (count >= surplus) return at + perMs;
     surplus -= count;
@@ -22,6 +22,7 @@ export function roomAt({ max, perMs }: WindowLimit, spending: Spending, amount: 
 
 /** Each job spends `cost`, and none starts before `fromMs`. Whatever starts in one window starts again in each that follows. */
 export function byWindow(limit: WindowLimit, spending: Spending, cost: number, fromMs: number): Allowance {
+  if (cost === 0) return () => fromMs;
   const perWindow = Math.max(1, Math.floor(limit.max / cost));
   return (n) => {
     const windows = Math.ceil(n / perWindow) - 1;

@@ -1,6 +1,6 @@
 // The one way to change what is stored, besides adding jobs and exchanging them. Workers and handles both use it.
 import type { Destination } from '../job/destination.ts';
-import type { Cell, Effect, Expectation } from '../job/effect.ts';
+import { bytesOfEffects, type Cell, type Effect, type Expectation } from '../job/effect.ts';
 import type { Whereabouts } from '../job/info.ts';
 import type { StoredJob } from '../job/payload.ts';
 import { collected, endOfBatch, inPages } from '../support/batches.ts';
@@ -30,13 +30,17 @@ export interface Commit {
   readonly rewrite?: { readonly entry: Entry; readonly job: StoredJob };
   /** In place of a move, for a job that is still running and doesn't have the flag yet. */
   readonly flag?: { readonly entry: Entry; readonly as: Flag };
+  /** That this lease stands, and its job is not cancelled. With no move, `job` may replace that job's payload. */
+  readonly under?: { readonly key: string; readonly token: string; readonly job?: StoredJob };
   readonly effects?: readonly Effect[];
+  /** It stores something new, so a store that is full refuses it, as it refuses jobs. Others go on, so that it drains. */
+  readonly needsRoom?: boolean;
 }
 
 /** About how many bytes it carries. */
-function bytesOfCommit({ expect = [], move, rewrite, effects = [] }: Commit): number {
-  let bytes = 0;
-  for (const part of [move, move?.destination, rewrite, ...expect, ...effects]) {
+function bytesOfCommit({ expect = [], move, rewrite, under, effects }: Commit): number {
+  let bytes = bytesOfEffects(effects) + bytesOfEffects(move?.destination.effects);
+  for (const part of [move, move?.destination, rewrite, under, ...expect]) {
     if (!part) continue;
     if ('entry' in part) bytes += part.entry.payload.length;
     if ('job' in part) bytes += part.job?.payload.length ?? 0;

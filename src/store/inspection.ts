@@ -1,5 +1,6 @@
 // The side of the seam that handles, listings and the dashboard use. A worker never imports it.
 import { type JobState, UNREADABLE_NAME } from '../job/info.ts';
+import { waitsSinceMs } from '../job/lineage.ts';
 import { isJunk, readJob, type StoredJob } from '../job/payload.ts';
 import type { Gate } from '../scheduling/gate.ts';
 import type { Limits, Stops, TenantDefaults } from '../scheduling/limits.ts';
@@ -30,8 +31,8 @@ export function headOf(payload: string | Buffer): Head {
   const job = readJob(payload);
   if (isJunk(job))
     return { id: job.id, name: UNREADABLE_NAME, priority: 0, tenant: undefined, enqueuedAtMs: undefined };
-  const { id, name, priority, tenant, enqueuedAtMs } = job;
-  return { id, name, priority, tenant, enqueuedAtMs };
+  const { id, name, priority, tenant } = job;
+  return { id, name, priority, tenant, enqueuedAtMs: waitsSinceMs(job) };
 }
 
 export interface QueueState extends Gate {

@@ -5,6 +5,7 @@ import { isJunk, readJob } from '../job/payload.ts';
 import type { Clock, ServerClock } from '../support/clock.ts';
 import { FairturnError } from '../support/errors.ts';
 import type { Queues, Records, Roster, TenantCalls } from './inspection.ts';
+import type { Journals } from './journals.ts';
 import type { Hints, Session, WorkerIdentity, Workload } from './session.ts';
 
 /** The job that has a unique key. */
@@ -75,7 +76,7 @@ export interface StoreContext {
 }
 
 /** The optional members of a store. */
-type Part = 'records' | 'roster' | 'tenants';
+type Part = 'journals' | 'records' | 'roster' | 'tenants';
 export type Capability = Part | 'dynamicQueues' | 'holds' | 'pausing' | 'progress' | 'schedules';
 
 export interface Store {
@@ -96,6 +97,7 @@ export interface Store {
   readonly hasUnnamedJobs?: boolean;
   readonly queues: Queues;
   readonly records?: Records;
+  readonly journals?: Journals;
   readonly tenants?: TenantCalls;
   readonly roster?: Roster;
   /** Each capability that it doesn't have, with the reason and what to do instead. */

@@ -20,6 +20,8 @@ export type ErrorCode =
   | 'JOB_CANCELLED'
   | 'JOB_EXPIRED'
   | 'JOB_DEAD'
+  | 'CHILD_FAILED'
+  | 'FLOW_INVALID'
   | 'PERMANENT'
   | 'RESULT_TIMEOUT'
   | 'LEASE_LOST'

@@ -55,6 +55,14 @@ export function duration(leastMs = 0): z.ZodType<number> {
   ).transform((value) => parseDuration(value) ?? 0);
 }
 
+const delay = duration();
+const time = rule<Date>('a valid Date', (value) => !Number.isNaN((value as Date).getTime()));
+
+/** For an argument that is a `Duration`, given back in milliseconds, or a `Date`. */
+export function delayOrTime(value: unknown, where: string): number | Date {
+  return checked<number | Date>(value instanceof Date ? time : delay, value, where);
+}
+
 export function callback<T>(): z.ZodType<T> {
   return rule('a function', (value) => typeof value === 'function');
 }

@@ -3,8 +3,11 @@ import { type JobSpec, specOf } from '../job/definition.ts';
 import { type EnqueueOptions, enqueueOptions } from '../job/enqueue-options.ts';
 import { newJob } from '../job/new-job.ts';
 import { edited, type Job, readJob } from '../job/payload.ts';
+import type { Journals } from '../store/journals.ts';
+import { need } from '../store/store.ts';
 import { forkOfThisContext } from '../support/async-context.ts';
 import { describe } from '../support/describe.ts';
+import { FairturnError } from '../support/errors.ts';
 import { checked, invalidOption, options, wholeNumber } from '../support/options.ts';
 import { deferred } from '../support/waiting.ts';
 import { type Ending, Endings } from '../worker/running/ending.ts';
@@ -40,6 +43,15 @@ function runnableOf({ job, worker }: RunRequest): unknown {
   );
 }
 
+/** Steps are called and forgotten. A job that is not stored has no way to resume. */
+function unstored(journals: Journals, what: string): Journals {
+  if (what === 'job.step') return { ...journals, commit: async (commits) => commits.map(() => true) };
+  throw new FairturnError(
+    'FLOW_INVALID',
+    `run calls a handler once, so it can't go past ${what}. Enqueue the job, and call drain.`,
+  );
+}
+
 /** One attempt, by the code that a worker uses. The job is never stored, so no other can get in its way. */
 export async function runOnce(client: Client, request: RunRequest): Promise<unknown> {
   const { core } = client;
@@ -54,6 +66,7 @@ export async function runOnce(client: Client, request: RunRequest): Promise<unkn
   const config = workerConfig({ jobs: [runnable], middleware: request.worker.middleware });
   const ended = deferred<Ending>();
   const lease = { key: job.id, token: '', queue: job.queue, payload: job.payload };
+  const journals = need(await core.ready(), 'journals', where);
   const host = {
     ...core,
     config,
@@ -65,6 +78,9 @@ export async function runOnce(client: Client, request: RunRequest): Promise<unkn
     settle: ended.resolve,
     progress: async () => {},
     allowHold: () => {},
+    checkLeases: async () => {},
+    makeChildren: async () => {},
+    journalsFor: (what: string) => unstored(journals, what),
     release: () => {},
   };
   void forkOfThisContext()(() => new Execution(lease, job, host, nowMs).run());

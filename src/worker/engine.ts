@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import type { MakeChildren } from '../flow/attempt.ts';
 import { Planner } from '../scheduling/planner.ts';
 import type { Hints, RemoteCommand, Session, WorkerIdentity } from '../store/session.ts';
 import { type Store, unsupported } from '../store/store.ts';
@@ -24,6 +25,7 @@ export interface WorkerServices extends Enqueuing {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly maxJobBytes: number;
+  readonly makeChildren: MakeChildren;
   /** Runs before the first claim, and again until it succeeds. */
   readonly prepare: () => Promise<void>;
 }

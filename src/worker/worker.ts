@@ -123,6 +123,7 @@ export class Worker implements AsyncDisposable {
     loop.wake();
     const isSettled = (): boolean => loop.isResting && !(attempts && slots.live().length > 0);
     await conditions.until(isSettled, chores.signal);
+    await chores.finishErrands();
   }
 
   async #prepare(): Promise<void> {

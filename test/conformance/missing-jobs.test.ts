@@ -1,21 +1,9 @@
 // A job that vanishes from the front of its sequence, as when Ruby runs it.
-import { Redis } from 'ioredis';
 import { expect } from 'vitest';
-import { GONE } from '../../dist/job/destination.js';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import { numbered, recordingJob } from '../support/jobs.ts';
-import { remainsIn } from '../support/remains.ts';
+import { remainsIn, vanish } from '../support/remains.ts';
 import { forEachStore } from '../support/stores.ts';
-
-/** With the `url` of a plain Redis, its note stays behind, as it does when another program takes the job. */
-async function vanish(client, id, url = '') {
-  const redis = url.startsWith('redis://127') ? new Redis(url) : undefined;
-  const note = await redis?.hget('fairturn:places', id);
-  const { records } = await client.core.ready();
-  await records.commit([{ move: { entry: await records.find(id), destination: GONE } }]);
-  await redis?.hset('fairturn:places', id, note);
-  redis?.disconnect();
-}
 
 forEachStore((conforms) => {
   conforms(

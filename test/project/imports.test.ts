@@ -17,6 +17,7 @@ const LAYERS = [
   'index.ts',
   'client',
   'worker',
+  'flow',
   'store',
   'job',
   'scheduling',

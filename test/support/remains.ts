@@ -1,9 +1,20 @@
-// What a store still has of keys, sequences and schedules, read behind the product's back.
+// What a store still has of keys, sequences, schedules and flows, read behind the product's back.
 import { Redis } from 'ioredis';
+import { GONE } from '../../dist/job/destination.js';
 import { openDirectly } from '../chaos/sqlite.mjs';
 
-const TABLES = ['cells', 'barriers', 'uniques', 'jobs', 'totals WHERE count != 0'];
-const KEYS = /fairturn:(cells?:|keys:|due:|barriers|firsts|lasts|blocked|unique|places|jobs)/;
+const TABLES = [
+  'cells',
+  'barriers',
+  'uniques',
+  'steps',
+  'step_values',
+  'children',
+  'jobs',
+  'totals WHERE count != 0',
+];
+const KEYS =
+  /fairturn:(cells?:|keys:|due:|barriers|firsts|lasts|blocked|journal|suspended|unique|places|jobs)/;
 
 async function keysOf(url) {
   const [, nodes, prefix] = /^redis\+cluster:\/\/([^?]+)\?prefix=([\w-]+)/.exec(url) ?? [];
@@ -24,4 +35,14 @@ export async function remainsIn(url) {
   } finally {
     db.close();
   }
+}
+
+/** Takes a job away with no ending. With the `url` of a plain Redis its note stays behind, as when another program takes it. */
+export async function vanish(client, id, url = '') {
+  const redis = url.startsWith('redis://127') ? new Redis(url) : undefined;
+  const note = await redis?.hget('fairturn:places', id);
+  const { records } = await client.core.ready();
+  await records.commit([{ move: { entry: await records.find(id), destination: GONE } }]);
+  await redis?.hset('fairturn:places', id, note);
+  redis?.disconnect();
 }

@@ -25,6 +25,7 @@ export const sqs = {
     'limits',
     'unique jobs',
     'blocked jobs',
+    'flows',
     'cancel',
     'results',
     'progress',

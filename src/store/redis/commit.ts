@@ -8,6 +8,7 @@ import type { Server } from './server.ts';
 const LETTERS = { cancelled: 'c', final: 'f' } as const;
 
 function encodeExpectation(expectation: Expectation, payloads: Payloads): object {
+  if (expectation.kind === 'step') return { ...expectation, journal: recordKey(expectation.journal) };
   return expectation.kind === 'cell'
     ? { cell: encodeCell(expectation.cell), value: payloads.addAny(expectation.value) }
     : { key: expectation.key, id: recordKey(expectation.id) };
@@ -17,15 +18,12 @@ function encodeEntry({ state, queue, key, payload }: Entry, payloads: Payloads):
   return { state, queue, key, payload: payloads.add(payload) };
 }
 
-function putsCell({ effects = [] }: Commit): boolean {
-  return effects.some((effect) => effect.kind === 'put' && effect.value !== undefined);
-}
-
 export function redisCommitter(server: Server): Committer {
   const commitSome = async (commits: readonly Commit[]): Promise<boolean[]> => {
     const payloads = new Payloads();
-    const encoded = commits.map(({ expect, move, rewrite, flag, effects }) => ({
+    const encoded = commits.map(({ expect, under, move, rewrite, flag, effects }) => ({
       expect: expect?.map((expectation) => encodeExpectation(expectation, payloads)),
+      under: under && { ...under, job: under.job && encodeJob(under.job, payloads) },
       move: move && {
         entry: encodeEntry(move.entry, payloads),
         destination: encodeDestination(move.destination, payloads),
@@ -39,7 +37,7 @@ export function redisCommitter(server: Server): Committer {
     }));
     const { patient, deadSet } = server.options;
     const request = { commits: encoded, deadSet, ...(patient && server.stamp()) };
-    const script = patient && commits.some(putsCell) ? 'commit-if-room' : 'commit';
+    const script = commits.some(({ needsRoom }) => needsRoom) ? 'commit-if-room' : 'commit';
     const { unmet = [], tried = commits.length } = await server.run(script, request, payloads);
     const made = Array<boolean>(tried).fill(true);
     for (const index of unmet) made[index] = false;

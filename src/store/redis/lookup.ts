@@ -56,6 +56,18 @@ export class Lookup {
     return this.find(id);
   }
 
+  /** The jobs with the first few of these ids. Those that take a scan share one. */
+  async findSome(ids: readonly string[]): Promise<(Entry | undefined)[]> {
+    for await (const page of findPlaced(this.#server, ids.map(recordKey))) {
+      return Promise.all(
+        page.map(async (job, index) =>
+          job === 'unplaced' ? this.#scanner.find(ids[index] as string) : job === 'ended' ? undefined : job,
+        ),
+      );
+    }
+    return [];
+  }
+
   glance(ids: readonly string[]): Promise<Glance[]> {
     const ask = async (keys: string[]): Promise<Glance[]> =>
       (await this.#server.run('glance', { keys })).glances;

@@ -1,6 +1,7 @@
 import type { Store, StoreContext, StoreOptions } from '../store.ts';
 import { RedisClock } from './clock.ts';
 import { redisRoster } from './heartbeat.ts';
+import { redisJournals } from './journals.ts';
 import { Lookup } from './lookup.ts';
 import { Producer } from './producer.ts';
 import { redisQueues } from './queues.ts';
@@ -34,6 +35,7 @@ export function openRedisStore(url: string, given: StoreOptions, context: StoreC
     openSession: (worker, hints) => new RedisSession(target, { ...options, clock }, context, worker, hints),
     queues: redisQueues(server),
     records,
+    journals: redisJournals(server, lookup),
     tenants: redisTenants(server, records),
     roster: redisRoster(server),
     leaseRenewer: {

@@ -3,6 +3,7 @@ import type { JobState } from '../../job/info.ts';
 import type { Line, Spending } from '../../scheduling/outlook.ts';
 import type { Supply } from '../../scheduling/walk.ts';
 import type { BlockedPlace, Glance, Totals } from '../inspection.ts';
+import type { StoredStep } from '../journals.ts';
 import type { First, Refusal, Revocation } from '../session.ts';
 import type { Fields } from './limits.ts';
 
@@ -113,6 +114,7 @@ export interface Replies {
   hello: { nowMs: number; format: string };
   holder: { id: string; verdict: 'held' | 'free' | 'unknown' };
   holders: { held?: { key: string; token: string; worker: string }[]; cursor: string };
+  journal: { ids?: string[]; steps?: StoredStep[]; values?: (Blob | false)[]; children?: string[] };
   lapsed: { lapsed?: string[] };
   lead: { leads: boolean };
   leased: { jobs: (Leased | false)[] };

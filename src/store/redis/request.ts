@@ -115,13 +115,18 @@ function lifetime(forMs: number): number {
 
 function encodeEffect(effect: Effect, payloads: Payloads): object {
   if (effect.kind === 'add') return { ...effect, job: encodeJob(effect.job, payloads) };
-  if (effect.kind !== 'put') return { ...effect, id: recordKey(effect.id) };
-  const { cell, value, forMs } = effect;
   return {
     ...effect,
-    cell: encodeCell(cell),
-    value: payloads.addAny(value),
-    forMs: forMs && lifetime(forMs),
+    ...('id' in effect && { id: recordKey(effect.id) }),
+    ...('journal' in effect && { journal: recordKey(effect.journal) }),
+    ...('value' in effect && { value: payloads.addAny(effect.value) }),
+    ...(effect.kind === 'put' && {
+      cell: encodeCell(effect.cell),
+      forMs: effect.forMs && lifetime(effect.forMs),
+    }),
+    ...(effect.kind === 'enlist' && {
+      children: effect.children.flatMap(({ position, id }) => [String(position), id]),
+    }),
   };
 }
 

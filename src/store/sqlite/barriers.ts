@@ -12,6 +12,11 @@ const PAGE = 200;
 
 type ChainRow = ShelvedRow & Readonly<Record<'id' | 'barrier' | 'behind', string>>;
 
+export interface FactsRow {
+  readonly key: number;
+  readonly facts: string;
+}
+
 /** A blocked job, without its payload. */
 export interface Blocked {
   readonly key: number;
@@ -37,12 +42,7 @@ export function factsOf(job: StoredJob, atMs: number | null): string {
 }
 
 /** Changing a row writes all of it, so its size is spent. */
-function nextBehind(transaction: Transaction, behind: string): Blocked | undefined {
-  const row = transaction.db.get<{ key: number; facts: string }>(
-    'SELECT key, facts FROM jobs WHERE behind = ?',
-    behind,
-  );
-  if (!row) return undefined;
+export function blockedIn(transaction: Transaction, row: FactsRow): Blocked {
   const [id, queue, priority, tenant, tenantWeight, cost, since, unique, atMs, length] = JSON.parse(
     row.facts,
   );
@@ -58,6 +58,11 @@ function nextBehind(transaction: Transaction, behind: string): Blocked | undefin
     unique,
   };
   return { key: row.key, job, atMs };
+}
+
+function nextBehind(transaction: Transaction, behind: string): Blocked | undefined {
+  const row = transaction.db.get<FactsRow>('SELECT key, facts FROM jobs WHERE behind = ?', behind);
+  return row && blockedIn(transaction, row);
 }
 
 export class Barriers {

@@ -3,6 +3,7 @@ import type { Expectation } from '../../job/effect.ts';
 import { type Commit, type Committer, inSteps } from '../commit.ts';
 import { Barriers } from './barriers.ts';
 import { readCell, sqliteCells } from './cells.ts';
+import { headOf } from './journals.ts';
 import { carryOut, deliver } from './moves.ts';
 import { Totals } from './totals.ts';
 import type { Transaction, Transactions } from './transaction.ts';
@@ -18,6 +19,8 @@ interface MovedRow extends Spot {
 }
 
 function holds(transaction: Transaction, expectation: Expectation): boolean {
+  if (expectation.kind === 'step')
+    return headOf(transaction, expectation.journal, expectation.step) === expectation.head;
   return expectation.kind === 'cell'
     ? transaction.spend(readCell(transaction, expectation.cell)) === expectation.value
     : wasTakenBy(transaction, expectation.key, expectation.id);
@@ -40,7 +43,7 @@ function applyMove(transaction: Transaction, { entry, destination }: NonNullable
     transaction.part(Barriers).unlink(row.barrier, row.id, row.behind);
   deliver(transaction, destination, {
     payload: entry.payload,
-    standing: isWaiting && row.lane === RANKED ? row : undefined,
+    standing: (isWaiting && row.lane === RANKED) || destination.to === 'suspended' ? row : undefined,
     behind: row.behind ?? undefined,
   });
   return true;
@@ -59,8 +62,19 @@ function applyFlag(transaction: Transaction, { entry, as: column }: NonNullable<
   return transaction.db.run(sql, Number(entry.key), transaction.spend(entry.payload)) > 0;
 }
 
-function commit(transaction: Transaction, { expect = [], move, rewrite, flag, effects }: Commit): boolean {
+function applyUnder({ db }: Transaction, { key, token, job }: NonNullable<Commit['under']>): boolean {
+  if (!db.get('SELECT 1 FROM running WHERE job = ? AND token = ? AND NOT cancelled', Number(key), token))
+    return false;
+  if (job) db.run('UPDATE jobs SET payload = ? WHERE key = ?', job.payload, Number(key));
+  return true;
+}
+
+function commit(
+  transaction: Transaction,
+  { expect = [], under, move, rewrite, flag, effects }: Commit,
+): boolean {
   if (!expect.every((expectation) => holds(transaction, expectation))) return false;
+  if (under && !applyUnder(transaction, under)) return false;
   if (move && !applyMove(transaction, move)) return false;
   if (rewrite && !applyRewrite(transaction, rewrite)) return false;
   if (flag && !applyFlag(transaction, flag)) return false;

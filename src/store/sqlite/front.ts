@@ -1,4 +1,4 @@
-import { shareOf } from '../../job/payload.ts';
+import { spendOf } from '../../job/payload.ts';
 import { affordableAt, rest } from './affording.ts';
 import { LIMIT, type Queue, type Transaction } from './transaction.ts';
 import { type Standing, Turns } from './turns.ts';
@@ -53,7 +53,7 @@ export class Front implements Source {
     if (!row) return { opensAt: Infinity };
     const budget = this.#budget;
     if (budget) {
-      const { cost } = shareOf(row.payload);
+      const cost = spendOf(row.payload);
       const opensAt = affordableAt(this.#transaction, row.payload, cost, (amount) => budget.opensAt(amount));
       if (opensAt > 0) {
         if (this.#lane === RANKED) this.#transaction.part(Turns).reach(this.#queue, row.sort, row.turn);

@@ -5,7 +5,7 @@ import { stoppedUntil } from '../../scheduling/limits.ts';
 import { addHead, type RankedJob, removeHead } from './heads.ts';
 import { Ready } from './ready.ts';
 import { type Tenant, Tenants } from './tenants.ts';
-import { isLined, keepsReady, LIMIT, type Queue, type Transaction } from './transaction.ts';
+import { isLined, keepsReady, leastSpendIn, LIMIT, type Queue, type Transaction } from './transaction.ts';
 
 /** The most tenants whose time has come that one transaction looks at. */
 const MOST_REVIEWS = 500;
@@ -56,7 +56,7 @@ export class Lines {
     const { queue, record } = tenant;
     if (stoppedUntil(record) > 0 && stoppedUntil(record) <= transaction.nowMs) tenant.amend({});
     const [first] = isLined(queue) ? this.#frontOf(queue, tenant.key, 1) : [];
-    const opensAt = tenant.opensAt(first && 1);
+    const opensAt = tenant.opensAt(first && leastSpendIn(queue));
     this.listOpening(tenant, opensAt);
     if (!first) return;
     (opensAt === 0 && hasRoomFor(tenant, first) ? addHead : removeHead)(transaction, queue, first);

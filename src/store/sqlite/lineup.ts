@@ -1,13 +1,13 @@
 // One claim's way through a queue that has lines: the twin of store/redis/lua/lineup.lua. It merges the stored heads with
 // the jobs that follow those it takes, and writes the heads back once, in `flush`.
-import { shareOf } from '../../job/payload.ts';
+import { spendOf } from '../../job/payload.ts';
 import { affordableAt, rest } from './affording.ts';
 import { READ_BYTES, type Source, type Step } from './front.ts';
 import { addHead, firstHeadTurn } from './heads.ts';
 import { hasRoomFor, IN_LINE, type LinedJob, Lines } from './lines.ts';
 import { Ready } from './ready.ts';
 import { type Tenant, Tenants } from './tenants.ts';
-import { keepsReady, LIMIT, type Queue, type Transaction } from './transaction.ts';
+import { keepsReady, leastSpendIn, LIMIT, type Queue, type Transaction } from './transaction.ts';
 import { Turns } from './turns.ts';
 import type { Window } from './window.ts';
 
@@ -73,7 +73,7 @@ export class Lineup implements Source {
     if (key === null) return this.#passOver(job);
 
     const tenant = job.tenant === null ? undefined : transaction.part(Tenants).of(queue, job.tenant);
-    const cost = this.#budget || tenant?.limits.budget ? shareOf(payload).cost : 1;
+    const cost = this.#budget || tenant?.limits.budget ? spendOf(payload) : 1;
     const opensAt = affordableAt(transaction, payload, cost, (amount) => tenant?.opensAt(amount) ?? 0);
     if (tenant && (opensAt > 0 || !hasRoomFor(tenant, job))) {
       lines.listOpening(tenant, opensAt);
@@ -162,7 +162,7 @@ export class Lineup implements Source {
     line.taken++;
     const job = line.ahead.pop();
     if (!job || !hasRoomFor(tenant, job)) return;
-    const opensAt = tenant.opensAt(1);
+    const opensAt = tenant.opensAt(leastSpendIn(this.#queue));
     if (opensAt > 0) return transaction.part(Lines).listOpening(tenant, opensAt);
     job.effective = transaction.part(Turns).effective(this.#queue, job);
     const place = this.#followers.findIndex((other) => comesBefore(other, job));

@@ -4,8 +4,9 @@ import type { Effect } from '../../job/effect.ts';
 import type { StoredJob } from '../../job/payload.ts';
 import { endOfBatch } from '../../support/batches.ts';
 import { CALL_LIMITS } from '../limits.ts';
-import { Barriers, type Blocked, factsOf } from './barriers.ts';
+import { Barriers, type Blocked, blockedIn, type FactsRow, factsOf } from './barriers.ts';
 import { putCell } from './cells.ts';
+import { awaitSteps, enlist, erase, record, reopen, report } from './journals.ts';
 import { moveSome } from './rerank.ts';
 import { Totals } from './totals.ts';
 import { isRanking, LIMIT, type Transaction, tenantKey } from './transaction.ts';
@@ -94,34 +95,58 @@ function putOff(
   announce(transaction, atMs);
 }
 
-function block(transaction: Transaction, job: StoredJob, atMs: number | null, wasBehind?: string): void {
-  const barrier = job.barrier as string;
-  const behind = wasBehind ?? transaction.part(Barriers).join(barrier, job.id);
-  if (behind === undefined)
-    return atMs !== null && atMs > transaction.nowMs
-      ? putOff(transaction, job, 'scheduled', atMs)
-      : insertQueued(transaction, job, 'back');
+/** For a job that has nothing to be blocked by. One that was suspended has the standing of its last run. */
+function pass(transaction: Transaction, job: StoredJob, atMs: number | null, before?: Standing): void {
+  if (atMs !== null && atMs > transaction.nowMs) putOff(transaction, job, 'scheduled', atMs);
+  else insertQueued(transaction, job, before ? 'front' : 'back', before);
+}
+
+function insertBlocked(
+  transaction: Transaction,
+  job: StoredJob,
+  atMs: number | null,
+  { behind, standing }: Omit<Origin, 'payload'>,
+): void {
   holdKey(transaction, job);
-  const sql = `INSERT INTO jobs (id, state, at, queue, tenant, barrier, behind, facts, payload) VALUES (?, 'blocked', ?, ?, ?, ?, ?, ?, ?)`;
   transaction.db.run(
-    sql,
+    `INSERT INTO jobs (id, state, at, queue, tenant, barrier, behind, turn, arrival, facts, payload)
+     VALUES (?, 'blocked', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     job.id,
     atMs,
     job.queue,
     tenantKey(job.tenant),
-    barrier,
-    behind,
+    behind === undefined ? null : (job.barrier as string),
+    behind ?? null,
+    standing?.turn ?? null,
+    standing?.arrival ?? null,
     factsOf(job, atMs),
     job.payload,
   );
   transaction.part(Totals).add('blocked', 1);
 }
 
+function block(transaction: Transaction, job: StoredJob, atMs: number | null, wasBehind?: string): void {
+  const behind = wasBehind ?? transaction.part(Barriers).join(job.barrier as string, job.id);
+  if (behind === undefined) pass(transaction, job, atMs);
+  else insertBlocked(transaction, job, atMs, { behind });
+}
+
+function suspend(
+  transaction: Transaction,
+  { job, steps, atMs }: Extract<Destination, { to: 'suspended' }>,
+  standing: Standing | undefined,
+): void {
+  const queue = transaction.queue(job.queue);
+  if (!queue.controls.hasParents) transaction.control(queue, { hasParents: true });
+  if (awaitSteps(transaction, job.id, steps)) insertBlocked(transaction, job, atMs ?? null, { standing });
+  else pass(transaction, job, atMs ?? null, standing);
+}
+
 const UNBLOCK = 'UPDATE jobs SET barrier = NULL, behind = NULL, facts = NULL';
 const TO_QUEUE = `${UNBLOCK}, state = 'queued', at = NULL, lane = ?, sort = ?, turn = ?, arrival = ? WHERE key = ?`;
 
 /** Its row is changed where it is, which writes fewer pages than a move does. */
-function unblock(transaction: Transaction, { key, job, atMs }: Blocked): void {
+function unblock(transaction: Transaction, { key, job, atMs }: Blocked, before?: Standing): void {
   const { db, nowMs } = transaction;
   transaction.part(Totals).add('blocked', -1);
   if (atMs !== null && atMs > nowMs) {
@@ -129,22 +154,46 @@ function unblock(transaction: Transaction, { key, job, atMs }: Blocked): void {
     transaction.part(Totals).add('scheduled', 1);
     return announce(transaction, atMs);
   }
-  enqueue(transaction, job, { place: 'back' }, ({ lane, sort, turn, arrival }) => {
+  enqueue(transaction, job, { place: before ? 'front' : 'back', before }, ({ lane, sort, turn, arrival }) => {
     db.run(TO_QUEUE, lane, sort, turn, arrival, key);
     return key;
   });
 }
 
-export function carryOut(transaction: Transaction, effects: readonly Effect[] = []): void {
-  for (const effect of effects) {
-    if (effect.kind === 'add') deliver(transaction, arrival(effect.job, effect.dueAtMs), effect.job);
-    else if (effect.kind === 'put') putCell(transaction, effect);
-    else if (effect.kind === 'release') releaseKey(transaction, effect.key, effect.id);
-    else {
+/** The parent may have been cancelled or deleted since it was suspended. */
+function resume(transaction: Transaction, id: string): void {
+  const sql = `SELECT key, facts, turn, arrival FROM jobs WHERE id = ? AND state = 'blocked' AND behind IS NULL`;
+  const row = transaction.db.get<FactsRow & Standing>(sql, id);
+  if (row) unblock(transaction, blockedIn(transaction, row), row);
+}
+
+function carryOutOne(transaction: Transaction, effect: Effect): void {
+  switch (effect.kind) {
+    case 'add':
+      return deliver(transaction, arrival(effect.job, effect.dueAtMs), effect.job);
+    case 'put':
+      return putCell(transaction, effect);
+    case 'release':
+      return releaseKey(transaction, effect.key, effect.id);
+    case 'leave': {
       const next = transaction.part(Barriers).leave(effect.barrier, effect.id);
-      if (next) unblock(transaction, next);
+      return next && unblock(transaction, next);
     }
+    case 'record':
+      return record(transaction, effect);
+    case 'enlist':
+      return enlist(transaction, effect);
+    case 'report':
+      return report(transaction, effect) ? resume(transaction, effect.journal) : undefined;
+    case 'reopen':
+      return reopen(transaction, effect);
+    case 'erase':
+      return void erase(transaction, effect.journal);
   }
+}
+
+export function carryOut(transaction: Transaction, effects: readonly Effect[] = []): void {
+  for (const effect of effects) carryOutOne(transaction, effect);
 }
 
 /** The job must have no row: a move deletes the old one first. */
@@ -172,6 +221,8 @@ export function deliver(transaction: Transaction, destination: Destination, orig
       return putOff(transaction, destination.job, destination.to, destination.atMs);
     case 'blocked':
       return block(transaction, destination.job, destination.atMs ?? null, origin.behind);
+    case 'suspended':
+      return suspend(transaction, destination, origin.standing);
     case 'queue':
       return insertQueued(transaction, destination.job, destination.place, origin.standing);
   }

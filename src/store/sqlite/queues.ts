@@ -1,4 +1,4 @@
-import { shareOf } from '../../job/payload.ts';
+import { spendOf } from '../../job/payload.ts';
 import { stopsAt } from '../../scheduling/limits.ts';
 import type { Activity } from '../../scheduling/pace.ts';
 import { collected, inPages } from '../../support/batches.ts';
@@ -29,7 +29,7 @@ function holdsAllTenants(transaction: Transaction, queue: Queue): boolean {
 /** Where tenants can be held back, the first job that is ranked may not be the next to start. */
 function nextCostOf({ db }: Transaction, queue: Queue, head: string): number {
   const next = isLined(queue) ? db.get<{ payload: string }>(HEADS, queue.name, 1)?.payload : head;
-  return shareOf(next ?? '').cost;
+  return spendOf(next ?? '');
 }
 
 function stateOf(transaction: Transaction, name: string): QueueState {

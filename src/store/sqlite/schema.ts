@@ -105,6 +105,17 @@ const ADDITIONS = {
   CREATE INDEX jobs_behind ON jobs (behind) WHERE behind IS NOT NULL;
   ALTER TABLE running ADD COLUMN final INTEGER NOT NULL DEFAULT 0;
   `,
+  steps: `
+  CREATE TABLE steps (
+    journal TEXT, number INTEGER, awaited INTEGER NOT NULL, head TEXT NOT NULL, PRIMARY KEY (journal, number)
+  ) WITHOUT ROWID;
+  CREATE INDEX steps_awaited ON steps (journal) WHERE awaited;
+  CREATE TABLE step_values (journal TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (journal, key));
+  CREATE TABLE children (
+    journal TEXT, position INTEGER, failed INTEGER NOT NULL, id TEXT NOT NULL, PRIMARY KEY (journal, position)
+  ) WITHOUT ROWID;
+  CREATE INDEX children_by_state ON children (journal, failed, position);
+  `,
 };
 
 function missingAdditions(db: Database): string[] {

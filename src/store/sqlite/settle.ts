@@ -1,6 +1,6 @@
 // The first half of an exchange: ends leases, and sends each job to its destination.
 import { comesBack, GONE } from '../../job/destination.ts';
-import { shareOf } from '../../job/payload.ts';
+import { spendOf } from '../../job/payload.ts';
 import type { Refusal, Settlement } from '../session.ts';
 import { applyHold } from './holds.ts';
 import { Lines } from './lines.ts';
@@ -20,7 +20,7 @@ interface RunningRow extends Standing {
 
 /** Gives back what the claim of a job that never started took from each rate and budget. */
 function refund(transaction: Transaction, queue: Queue, row: RunningRow, payload: string | Buffer): void {
-  const { cost } = shareOf(payload);
+  const cost = spendOf(payload);
   const giveBack = (window: Window | undefined, amount: number): void => {
     window?.refund(row.started_at, amount);
     if (window) transaction.wake(queue.name);

@@ -5,6 +5,7 @@ import { EventLoopYield } from './event-loop-yield.ts';
 import { Database } from './database.ts';
 import { warnOfWalResetBug } from './driver.ts';
 import { renew } from './held.ts';
+import { sqliteJournals } from './journal-calls.ts';
 import { MEMORY, pathOf, realPathOf } from './path.ts';
 import { sqliteQueues } from './queues.ts';
 import { sqliteRecords } from './records.ts';
@@ -65,6 +66,7 @@ export async function openSqliteStore(
     openSession: (worker, hints) => sqliteSession({ transactions, bell, leasesLapse: onDisk }, worker, hints),
     queues: sqliteQueues(transactions),
     records: sqliteRecords(transactions),
+    journals: sqliteJournals(transactions),
     tenants: sqliteTenants(transactions),
     roster: sqliteRoster(transactions, onDisk),
     leaseRenewer: onDisk ? leaseRenewer : undefined,

@@ -31,6 +31,8 @@ interface Controls {
   readonly cappedTenants?: number;
   /** It has ranked a job with a cost and no tenant. Other queues are spared looking up such costs. */
   readonly hasCosts?: true;
+  /** A parent has been suspended in it, so a job may need no room in a budget. */
+  readonly hasParents?: true;
   /** See affording.ts. */
   readonly rest?: { readonly sinceMs: number; readonly untilMs: number };
   readonly pausedUntilMs?: number;
@@ -78,6 +80,11 @@ export function isRanking(queue: Queue): boolean {
 /** Whether the jobs that are ranked now also stand in their tenants' lines. See lines.ts. */
 export function isLined(queue: Queue): boolean {
   return isRanking(queue) && (queue.controls.lined ?? keepsReady(queue));
+}
+
+/** The least that a job of this queue can spend from a budget. */
+export function leastSpendIn({ controls }: Queue): number {
+  return controls.hasParents ? 0 : 1;
 }
 
 /** See ready.ts. */

@@ -73,7 +73,7 @@ export class Window {
     const { nowMs } = this.#windows.transaction;
     const { max, perMs } = this.size;
     let surplus = this.used + Math.min(amount, max) - max;
-    if (surplus <= 0) return 0;
+    if (surplus <= 0 || amount === 0) return 0;
     this.#wasFull = true;
     let lastMs = 0;
     for (let index = this.#expired; surplus > 0; index++) {

@@ -18,6 +18,7 @@ const NO_LOOKUP = `It shows a message only to the worker that receives it. Keep 
 export const LACKS: Store['lacks'] = {
   dynamicQueues: NO_RANKS,
   holds: `Its workers share no state. Snooze each job without a hold, or ${ELSEWHERE}`,
+  journals: `It has nowhere to keep a job's steps. Have each job enqueue the next with job.enqueue, or ${ELSEWHERE}`,
   pausing: 'Quiet or stop its workers instead.',
   progress: NO_LOOKUP,
   records: NO_LOOKUP,

@@ -1,10 +1,9 @@
-import { deleteEntries, infoOf } from '../../client/entries.ts';
+import { commitAll, deletionOf, infoOf } from '../../client/entries.ts';
 import type { JobHandle } from '../../client/job-handle.ts';
 import { notDynamic } from '../../client/refusals.ts';
 import type { JobInfo } from '../../job/info.ts';
 import { numberField } from '../../job/payload.ts';
 import { agedScore } from '../../scheduling/turns.ts';
-import { need } from '../../store/store.ts';
 import { describe } from '../../support/describe.ts';
 import { checked, finiteNumber } from '../../support/options.ts';
 import { locate } from '../reading/locate.ts';
@@ -74,8 +73,10 @@ export const JOB_ACTIONS = {
     async run(view) {
       const { entry } = await locate(view, { everywhere: true });
       if (entry?.state !== 'dead') return MOVED_ON;
-      const records = need(view.store, 'records', 'deleting a job');
-      return (await deleteEntries(records, [entry])) > 0 ? 'Deleted the job.' : MOVED_ON;
+      const [isDeleted] = await commitAll(view.client.core, [
+        { move: { entry, destination: deletionOf(entry) } },
+      ]);
+      return isDeleted ? 'Deleted the job.' : MOVED_ON;
     },
   },
 } satisfies Record<string, Action>;

@@ -1,6 +1,6 @@
 // When the jobs on a queue's page should start.
 import { runMsIn, withLines } from '../../client/explain.ts';
-import { shareOf } from '../../job/payload.ts';
+import { spendOf } from '../../job/payload.ts';
 import { explainWait, type QueueFacts, type Wait } from '../../scheduling/explanation.ts';
 import type { Outlook } from '../../scheduling/outlook.ts';
 import type { Records } from '../../store/inspection.ts';
@@ -34,7 +34,7 @@ export async function startsOf(
     activity: queue.activity ?? [],
     runMsOf: runMsIn((await store.roster?.reports()) ?? [], queue.name),
   };
-  const costs = queue.settings.budget ? next.map(({ payload }) => shareOf(payload).cost) : [];
+  const costs = queue.settings.budget ? next.map(({ payload }) => spendOf(payload)) : [];
   const waits: Wait[] = [];
   let seen: Outlook | undefined;
   for (const [index, entry] of entries.entries()) {
@@ -43,7 +43,7 @@ export async function startsOf(
     const ahead = offset + index;
     const outlook = withLines(seen, { ahead, aheadIsMinimum: false }, costs.slice(0, ahead));
     waits.push(
-      explainWait({ ...facts, outlook, cost: shareOf(entry.payload).cost, waitedMs: undefined, rivals: [] }),
+      explainWait({ ...facts, outlook, cost: spendOf(entry.payload), waitedMs: undefined, rivals: [] }),
     );
   }
   return waits;

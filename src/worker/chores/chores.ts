@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Session, Upkeep } from '../../store/session.ts';
+import { need, type Store } from '../../store/store.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
 import { repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
@@ -7,6 +8,7 @@ import type { WorkerConfig } from '../options.ts';
 import type { Outage } from '../outage.ts';
 import type { Endings } from '../running/ending.ts';
 import { Backlog, type Stepper } from './backlog.ts';
+import { ErrandChore } from './errand-chore.ts';
 import { LedChore } from './led-chore.ts';
 import { MissingJobs } from './missing-jobs.ts';
 import { promotion } from './promotion.ts';
@@ -16,7 +18,7 @@ import { Ticker } from './ticker.ts';
 
 interface Parts {
   readonly config: WorkerConfig;
-  readonly services: { readonly clock: Clock; readonly logger: Logger };
+  readonly services: { readonly store: Store; readonly clock: Clock; readonly logger: Logger };
   readonly identity: { readonly id: string };
   readonly session: Session;
   readonly outage: Outage;
@@ -34,6 +36,8 @@ export class Chores {
   /** What falls due, by name. Both are empty on a store that enqueues that by itself. */
   readonly #backlogs = new Map<string, Backlog>();
   readonly #others = new Map<string, () => Promise<unknown>>();
+  /** Not among the backlogs, since no job waits for one. */
+  #errands: { readonly chore: ErrandChore; readonly backlog: Backlog } | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -45,9 +49,9 @@ export class Chores {
     return this.#stopping.signal;
   }
 
-  /** Whether jobs are due that have yet to reach their queues. */
+  /** Whether jobs are due that have yet to reach their queues, or an errand is under way. */
   get isBehind(): boolean {
-    return [...this.#backlogs.values()].some((backlog) => backlog.isBehind);
+    return [...this.#backlogs.values(), this.#errands?.backlog].some((backlog) => backlog?.isBehind);
   }
 
   /** For before the first claim, so that what is due competes with what waits. A long backlog doesn't hold that up. */
@@ -63,6 +67,16 @@ export class Chores {
   /** A job falls due at this time. */
   expect(atMs: number): void {
     this.#backlogs.get('promotion')?.expect(atMs);
+  }
+
+  /** An ending has left an errand. If this fails, the next regular look says so. */
+  expectErrand(): void {
+    this.#errands?.chore.expect();
+    this.finishErrands().catch(() => {});
+  }
+
+  async finishErrands(): Promise<void> {
+    if (this.#errands?.backlog.isBehind) await this.#errands.backlog.clear();
   }
 
   stop(): void {
@@ -108,11 +122,15 @@ export class Chores {
 
     const host = { session, endings, logger, workerId: identity.id, leaseMs: config.leaseMs };
     const recovery = new Recovery(host, upkeep, INTERVAL_MS);
-    const missingJobs = new MissingJobs(upkeep, logger);
+    const missingJobs = new MissingJobs(upkeep, need(services.store, 'journals', 'flows'), logger);
+    const chore = new ErrandChore(services, upkeep, this.signal);
+    const errands = new Backlog(chore, clock, this.signal);
+    this.#errands = { chore, backlog: errands };
     this.#others
       .set('recovery', () => recovery.look())
       .set('stored schedules', () => storedTicks.review(clock.now()))
       .set('missing jobs', () => missingJobs.look(clock.now()))
+      .set('errands', () => errands.clear())
       .set('sweep', () => this.#sweep(upkeep));
   }
 

@@ -1,6 +1,8 @@
 // The hot path. Whenever jobs finish or a hint arrives, one call to the store settles what finished and
 // claims for the slots that are free. When every queue has come back empty, the loop makes no more calls.
 import { setImmediate } from 'node:timers';
+import { comesBack } from '../../job/destination.ts';
+import { errandIn } from '../../job/errand.ts';
 import { isJunk } from '../../job/payload.ts';
 import type { Planner } from '../../scheduling/planner.ts';
 import { type Plan, takenBy, type Walk } from '../../scheduling/walk.ts';
@@ -36,7 +38,7 @@ interface Parts {
   readonly runTimes: RunTimes;
   readonly outage: Outage;
   readonly conditions: Conditions;
-  readonly chores: { expect(atMs: number): void };
+  readonly chores: { expect(atMs: number): void; expectErrand(): void };
   readonly owner: { idle(): void };
 }
 
@@ -218,7 +220,8 @@ export class ClaimLoop {
       return services.logger.warn({ id: job.id, queue: lease.queue }, message);
     }
     if (event === 'completed' || event === 'failed') meter.finished(lease.queue, event === 'failed');
-    if (destination.to === 'retrying' || destination.to === 'scheduled') chores.expect(destination.atMs);
+    if (comesBack(destination) && 'atMs' in destination && destination.atMs) chores.expect(destination.atMs);
+    if (destination.effects?.some(errandIn)) chores.expectErrand();
     endings.announce(ending);
   }
 

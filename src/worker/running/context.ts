@@ -1,3 +1,4 @@
+import type { Flow } from '../../flow/flow.ts';
 import type { JobContext } from '../../job/definition.ts';
 import { copyOfOptions, type EnqueueOptions } from '../../job/enqueue-options.ts';
 import { DEEPEST_JOB, exactJson } from '../../job/json.ts';
@@ -17,6 +18,8 @@ type Services = Enqueuing & { readonly logger: Logger };
 /** What a handler can do to its own run. */
 export interface Controls {
   readonly signal: AbortSignal;
+  readonly flow: Flow;
+  readonly isSuspended: boolean;
   snooze(snooze: Snooze): void;
   progress(json: string): Promise<void>;
 }
@@ -97,6 +100,28 @@ export class Context implements JobContext {
     return (until, options) => {
       this.#controls.snooze(snoozeOf(until, options));
     };
+  }
+
+  get step(): JobContext['step'] {
+    return (name, fn) => this.#controls.flow.step(name, fn) as Promise<never>;
+  }
+
+  get child(): JobContext['child'] {
+    return (name, job, ...[input, options]) =>
+      this.#controls.flow.child(name, job, input, options) as Promise<never>;
+  }
+
+  get children(): JobContext['children'] {
+    return (name: unknown, job: unknown, items: unknown, options?: unknown) =>
+      this.#controls.flow.children(name, job, items, options) as Promise<never>;
+  }
+
+  get sleep(): JobContext['sleep'] {
+    return (name, until) => this.#controls.flow.sleep(name, until);
+  }
+
+  get suspended(): boolean {
+    return this.#controls.isSuspended;
   }
 
   #inheriting(given: unknown, where: string): EnqueueOptions {

@@ -1,4 +1,6 @@
 // Each way in which a lease can end, as a settlement for the store and the event that follows it.
+import { flowInvalid } from '../../flow/attempt.ts';
+import type { Suspension, Summary } from '../../flow/flow.ts';
 import { afterCrash } from '../../job/crashes.ts';
 import {
   buried,
@@ -8,11 +10,15 @@ import {
   inFront,
   keepMsOf,
   putOff,
+  suspended,
 } from '../../job/destination.ts';
-import { afterFailure, defaultBackoffMs, withFailure } from '../../job/failure.ts';
+import { bytesOfEffects, type Effect } from '../../job/effect.ts';
+import { errandIn } from '../../job/errand.ts';
+import { afterFailure, defaultBackoffMs } from '../../job/failure.ts';
 import { type JobInfo, jobInfo } from '../../job/info.ts';
 import { DEEPEST_JOB, exactJson } from '../../job/json.ts';
-import { isJunk, type Job, type Junk, readJob } from '../../job/payload.ts';
+import { parentIdOf } from '../../job/lineage.ts';
+import { edited, isJunk, type Job, type Junk, readJob } from '../../job/payload.ts';
 import type { Hold, LapsedLease, Lease, Settlement } from '../../store/session.ts';
 import type { Clock } from '../../support/clock.ts';
 import { describe, toError } from '../../support/describe.ts';
@@ -39,8 +45,8 @@ export interface Ending extends Settlement {
 
 /** About how many bytes settling it moves. */
 export function bytesOf({ lease, destination }: Ending): number {
-  if (destination.to !== 'gone') return lease.payload.length + (destination.job?.payload.length ?? 0);
-  return lease.payload.length + (destination.kept?.result?.length ?? 0);
+  const written = destination.to === 'gone' ? destination.kept?.result : destination.job?.payload;
+  return lease.payload.length + (written?.length ?? 0) + bytesOfEffects(destination.effects);
 }
 
 interface Surroundings {
@@ -59,40 +65,49 @@ export class Endings {
     this.#around = around;
   }
 
-  completed(claimed: Claimed, result: unknown): Ending {
-    const { lease, job } = claimed;
-    const nowMs = this.#around.clock.now();
-    const keepMs = this.#keepMs(job);
+  completed(claimed: Claimed, result: unknown, flow?: Summary): Ending {
+    const { lease } = claimed;
+    const keepMs = this.#keepMs(claimed.job);
+    const job =
+      keepMs && flow ? edited(claimed.job, { fairturn_steps: JSON.stringify(flow.steps) }) : claimed.job;
+    const isChild = parentIdOf(job) !== undefined;
     let resultText: string | undefined;
     try {
       const limits = { bytes: this.#around.maxJobBytes, depth: DEEPEST_JOB };
-      if (keepMs && result !== undefined) resultText = exactJson(result, 'result', limits);
+      if ((keepMs || isChild) && result !== undefined) resultText = exactJson(result, 'result', limits);
     } catch (thrown) {
       // The work is done, so running it again would do it twice.
       const { message } = toError(thrown);
-      const error = new PermanentError(`${job.name} finished, but its result can't be kept: ${message}`);
-      return {
-        lease,
-        job,
-        event: 'failed',
-        error,
-        destination: buried(withFailure(job, error, nowMs), nowMs),
-      };
+      const why = `${job.name} finished, but its result can't be ${isChild ? 'given to its parent' : 'kept'}: ${message}`;
+      return this.failed(claimed, isChild ? flowInvalid(why) : new PermanentError(why));
     }
     const destination = ended(job, 'completed', keepMs, resultText);
-    return { lease, job, event: 'completed', result, destination };
+    return {
+      lease,
+      job,
+      event: 'completed',
+      result,
+      destination: flow?.isEasilyErased ? erasing(destination, job) : destination,
+    };
   }
 
-  failed({ lease, job }: Claimed, thrown: unknown, mismatch = false): Ending {
+  suspended({ lease, job }: Claimed, { steps, untilMs }: Suspension): Ending {
+    return { lease, job, destination: suspended(job, steps, untilMs) };
+  }
+
+  /** `ifDead` are further effects, for when that is the job's last attempt. */
+  failed({ lease, job }: Claimed, thrown: unknown, mismatch = false, ifDead?: readonly Effect[]): Ending {
     const { config, clock } = this.#around;
     const error = toError(thrown);
-    const destination = afterFailure(job, {
+    const next = afterFailure(job, {
       error,
       mismatch,
       nowMs: clock.now(),
       retry: config.jobs.get(job.name)?.retry ?? config.retry,
       delayMs: (attempt) => this.#backoffMs(job, attempt, error),
     });
+    const destination =
+      ifDead && next.to === 'dead' ? { ...next, effects: [...ifDead, ...(next.effects ?? [])] } : next;
     return { lease, job, event: 'failed', error, destination, unstarted: mismatch };
   }
 
@@ -222,7 +237,16 @@ const CONSEQUENCES: Record<Destination['to'], string> = {
   retrying: 'will be retried',
   scheduled: 'will be retried',
   blocked: 'will be retried',
+  suspended: 'will be retried',
 };
+
+/** Most flows leave so little that their ending needs no errand. */
+function erasing(destination: Destination, { id }: Job): Destination {
+  const effects = destination.effects?.map(
+    (effect): Effect => (errandIn(effect) ? { kind: 'erase', journal: id } : effect),
+  );
+  return { ...destination, effects };
+}
 
 function infoAfter({ job, event, error, destination }: Ending): JobInfo {
   if (event === 'completed' || event === 'cancelled' || event === 'expired')
@@ -236,5 +260,8 @@ function infoAfter({ job, event, error, destination }: Ending): JobInfo {
   }
   const latest = destination.job ? readJob(destination.job.payload) : job;
   if (destination.to === 'queue') return jobInfo(latest, { state: 'waiting' });
-  return jobInfo(latest, { state: destination.to, atMs: destination.atMs });
+  return jobInfo(latest, {
+    state: destination.to === 'suspended' ? 'blocked' : destination.to,
+    atMs: destination.atMs,
+  });
 }

@@ -1,9 +1,9 @@
+import { Flow, type FlowAttempt, type FlowServices } from '../../flow/flow.ts';
 import type { JobSpec } from '../../job/definition.ts';
 import { handlerInput, validated } from '../../job/input.ts';
 import type { Job } from '../../job/payload.ts';
 import { inTraceContext } from '../../job/tracing.ts';
 import type { Lease } from '../../store/session.ts';
-import type { Clock } from '../../support/clock.ts';
 import { describe } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { FairturnError } from '../../support/errors.ts';
@@ -14,25 +14,27 @@ import type { Claimed, Ending, Endings } from './ending.ts';
 import type { Snooze } from './snooze.ts';
 import type { WorkerConfig } from '../options.ts';
 
-export interface ExecutionHost extends Enqueuing {
+export interface ExecutionHost extends Enqueuing, FlowServices {
   readonly config: WorkerConfig;
-  readonly clock: Clock;
   readonly logger: Logger;
   readonly endings: Endings;
   readonly settle: (ending: Ending) => void;
   readonly progress: (lease: Lease, json: string) => Promise<void>;
   /** Throws on a store that has no holds. */
   readonly allowHold: () => void;
+  /** Cuts short each attempt whose lease is lost, or whose job is cancelled. */
+  readonly checkLeases: () => Promise<void>;
   readonly release: (execution: Execution) => void;
 }
 
 /**
  * One job in one slot. Its attempt ends once: when the handler returns, or earlier if something cuts it
- * short. The slot is given back only when the handler returns, since a handler can't be forced to stop.
+ * short. The slot is given back only when the handler returns, since a handler can't be forced to stop,
+ * or when it is suspended.
  */
-export class Execution implements Claimed, Controls {
+export class Execution implements Claimed, Controls, FlowAttempt {
   readonly lease: Lease;
-  readonly job: Job;
+  job: Job;
   readonly startedAtMs: number;
   ended = false;
   /** Whether its handler has been called. */
@@ -41,6 +43,9 @@ export class Execution implements Claimed, Controls {
   #aborter: AbortController | undefined;
   #cancelTimeout: (() => void) | undefined;
   #snooze: Snooze | undefined;
+  #flow: Flow | undefined;
+  /** Each stops the wait for something that is suspended, and so will never return: the handler, and then its middleware. */
+  readonly #giveUps: (() => void)[] = [];
   #progress: { json: string; sent: Promise<void> } | undefined;
   #lastProgress: Promise<void> | undefined;
 
@@ -59,6 +64,27 @@ export class Execution implements Claimed, Controls {
   get signal(): AbortSignal {
     this.#aborter ??= new AbortController();
     return this.#aborter.signal;
+  }
+
+  get flow(): Flow {
+    return (this.#flow ??= new Flow(this, this.#host));
+  }
+
+  get isSuspended(): boolean {
+    return this.#flow?.suspension !== undefined;
+  }
+
+  suspend(): void {
+    this.#giveUps.pop()?.();
+  }
+
+  fail(error: FairturnError): unknown {
+    if (!this.ended) this.cutShort(error, this.#host.endings.failed(this, error));
+    return this.signal.reason ?? error;
+  }
+
+  checkLease(): Promise<void> {
+    return this.#host.checkLeases();
   }
 
   snooze(snooze: Snooze): void {
@@ -91,12 +117,10 @@ export class Execution implements Claimed, Controls {
       if (spec.schema) input = await validated(spec.schema, input, 'The stored input');
 
       const result = this.ended ? undefined : await this.#callHandler(spec, input);
-      if (!this.ended) {
-        const snooze = this.#snooze;
-        this.#end(snooze ? endings.snoozed(this, snooze) : endings.completed(this, result));
-      }
+      if (!this.ended) this.#end(this.#endingWith(result));
     } catch (thrown) {
-      if (!this.ended) this.#end(endings.failed(this, thrown, !this.hasBegun));
+      if (!this.ended)
+        this.#end(endings.failed(this, thrown, !this.hasBegun, this.#flow?.effectsOfDeath(thrown)));
     }
     this.#host.release(this);
   }
@@ -112,6 +136,15 @@ export class Execution implements Claimed, Controls {
     this.ended = true;
     this.#cancelTimeout?.();
     if (ending) this.#host.settle(ending);
+  }
+
+  #endingWith(result: unknown): Ending {
+    const { endings } = this.#host;
+    const flow = this.#flow;
+    if (flow?.suspension) return endings.suspended(this, flow.suspension);
+    return this.#snooze
+      ? endings.snoozed(this, this.#snooze)
+      : endings.completed(this, result, flow?.summary());
   }
 
   #spec(): JobSpec {
@@ -140,8 +173,35 @@ export class Execution implements Claimed, Controls {
     const job = new Context(this.job, this, this.#host);
     const from = (index: number): unknown => {
       const layer = middleware[index];
-      return layer ? layer({ job, input }, async () => from(index + 1)) : run?.(input, job);
+      if (layer) return layer({ job, input }, async () => from(index + 1));
+      return this.isSuspended ? undefined : this.#unlessSuspended(() => run?.(input, job), true);
     };
-    return inTraceContext(job.meta, () => from(0));
+    return inTraceContext(job.meta, () =>
+      middleware.length > 0 ? this.#unlessSuspended(() => from(0), false) : from(0),
+    );
+  }
+
+  /** What `call` gives, once a handler's flow has had its say. Or `undefined`, as soon as it is suspended. */
+  #unlessSuspended(call: () => unknown, isHandler: boolean): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const depth = this.#giveUps.push(() => resolve(undefined)) - 1;
+      const leave = (flowEnding: (flow: Flow) => Promise<void>, settle: () => void): void => {
+        if (this.#giveUps.length > depth) this.#giveUps.length = depth;
+        if (isHandler && this.#flow && !this.isSuspended) void flowEnding(this.#flow).then(settle);
+        else settle();
+      };
+      new Promise((give) => give(call())).then(
+        (result) =>
+          leave(
+            (flow) => flow.returned(),
+            () => resolve(result),
+          ),
+        (error: unknown) =>
+          leave(
+            (flow) => flow.leave(),
+            () => reject(error),
+          ),
+      );
+    });
   }
 }

@@ -1,8 +1,9 @@
 import { mustRunAlone } from '../../job/crashes.ts';
+import { waitsSinceMs } from '../../job/lineage.ts';
 import { expiresAtMsOf, isJunk, type Job, readJob } from '../../job/payload.ts';
 import type { Planner } from '../../scheduling/planner.ts';
 import type { Lease, Revocation, Session } from '../../store/session.ts';
-import { insistOn, type Store } from '../../store/store.ts';
+import { insistOn, need, type Store } from '../../store/store.ts';
 import { forkOfThisContext } from '../../support/async-context.ts';
 import { ChurningSet } from '../../support/churning-set.ts';
 import { FairturnError } from '../../support/errors.ts';
@@ -13,7 +14,10 @@ import type { Ending } from './ending.ts';
 import { Execution, type ExecutionHost } from './execution.ts';
 
 interface Parts extends Pick<ExecutionHost, 'config' | 'endings'> {
-  readonly services: Pick<ExecutionHost, 'clock' | 'logger' | 'enqueue' | 'enqueueMany'> & {
+  readonly services: Pick<
+    ExecutionHost,
+    'clock' | 'logger' | 'enqueue' | 'enqueueMany' | 'makeChildren' | 'maxJobBytes'
+  > & {
     readonly store: Store;
   };
   readonly session: Session;
@@ -21,6 +25,7 @@ interface Parts extends Pick<ExecutionHost, 'config' | 'endings'> {
   readonly meter: ActivityMeter;
   readonly runTimes: RunTimes;
   readonly conditions: Conditions;
+  readonly heartbeat: { beat(): Promise<void> };
   readonly loop: { readonly isBusy: boolean; settle(ending: Ending): void; wake(): void };
 }
 
@@ -45,6 +50,8 @@ export class Slots {
       settle: (ending) => parts.loop.settle(ending),
       progress: (lease, json) => this.#reportProgress(lease, json),
       allowHold: () => insistOn(parts.services.store, 'holds', 'a snooze with a hold'),
+      journalsFor: (what) => need(parts.services.store, 'journals', what),
+      checkLeases: () => parts.heartbeat.beat(),
       release: (execution) => this.#release(execution),
     };
   }
@@ -140,7 +147,7 @@ export class Slots {
   #seat(execution: Execution): void {
     const { job, startedAtMs } = execution;
     this.executions.add(execution);
-    this.#parts.meter.started(job.queue, startedAtMs - (job.enqueuedAtMs ?? startedAtMs));
+    this.#parts.meter.started(job.queue, startedAtMs - (waitsSinceMs(job) ?? startedAtMs));
   }
 
   async #runAlone(suspect: Execution): Promise<void> {

@@ -1,4 +1,4 @@
-import { checked, duration, options, optionsIn, rule } from '../../support/options.ts';
+import { checked, delayOrTime, options, optionsIn, rule } from '../../support/options.ts';
 
 /** What a handler asked for. */
 export interface Snooze {
@@ -7,8 +7,6 @@ export interface Snooze {
   readonly hold?: 'tenant' | 'queue' | undefined;
 }
 
-const delay = duration();
-const time = rule<Date>('a valid Date', (value) => !Number.isNaN((value as Date).getTime()));
 const snoozeOptions = options({
   hold: rule<Snooze['hold']>(
     "'tenant' or 'queue'",
@@ -18,7 +16,7 @@ const snoozeOptions = options({
 
 export function snoozeOf(until: unknown, given: unknown): Snooze {
   return {
-    until: checked<number | Date>(until instanceof Date ? time : delay, until, 'snooze'),
+    until: delayOrTime(until, 'snooze'),
     ...checked(snoozeOptions, optionsIn(given), 'snooze'),
   };
 }

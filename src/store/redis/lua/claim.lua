@@ -57,7 +57,7 @@ local function spendOnNext(q, budget)
   else
     payload = redis.call('LINDEX', q.list, -1)
   end
-  local cost = require('payloads').costOf(payload)
+  local cost = require('payloads').spendOf(payload)
   local fitsAt = window.opensAt(budget, cost)
   if fitsAt > 0 then fitsAt = require('affording').affordableAt(payload, fitsAt, window.opensAt, budget) end
   if fitsAt == 0 then return window.spend(budget, cost) end

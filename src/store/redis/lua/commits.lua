@@ -11,6 +11,9 @@ local request = base.request
 
 local function holds(expectation)
   if expectation.cell then return budget.spend(require('cells').read(expectation.cell)) == (ARGV[expectation.value] or false) end
+  if expectation.journal then
+    return redis.call('HGET', require('journals').keyOf(expectation.journal, 'steps'), expectation.step) == (expectation.head or false)
+  end
   return (require('unique').claimOn(expectation.key) or {}).id == expectation.id
 end
 
@@ -20,9 +23,17 @@ local function vacated(q)
   return true
 end
 
+local function liftSuspended(key, stored)
+  local suspended = require('journals').read(key)
+  if not suspended or suspended.stored ~= stored then return false end
+  require('journals').remove(key)
+  return true, suspended.before
+end
+
 local function liftBlocked(key, stored, to)
   local job = require('barriers').read(key)
-  if not job or job.stored ~= stored then return false end
+  if not job then return liftSuspended(key, stored) end
+  if job.stored ~= stored then return false end
   if to ~= 'blocked' then require('barriers').unlink(job) end
   return true, nil, job.behind
 end
@@ -55,7 +66,7 @@ local function applyRewrite(entry, job)
   if entry.key then
     local ranked, record = rankedAsRead(entry.key, stored)
     if not ranked then return false end
-    redis.call('HSET', records.KEY, entry.key, string.sub(record, 1, #record - #stored) .. payload)
+    redis.call('HSET', records.KEY, entry.key, records.withPayload(record, payload))
   elseif not require('lists').replace(q.list, stored, payload) then
     return false
   end
@@ -70,10 +81,20 @@ local function applyFlag(flag)
   return lease and leases.addFlag(flag.key, lease, flag.letter)
 end
 
+local function applyUnder(under)
+  local leases = require('leases')
+  local lease = leases.parse(redis.call('HGET', records.RUNNING, under.key))
+  if not lease or lease.token ~= under.token or leases.hasFlag(lease, 'c') then return false end
+  local record = under.job and redis.call('HGET', records.KEY, under.key)
+  if record then redis.call('HSET', records.KEY, under.key, records.withPayload(record, ARGV[under.job.payload])) end
+  return true
+end
+
 local function make(commit)
   for _, expectation in ipairs(commit.expect or {}) do
     if not holds(expectation) then return false end
   end
+  if commit.under and not applyUnder(commit.under) then return false end
   if commit.move and not applyMove(commit.move) then return false end
   if commit.rewrite and not applyRewrite(commit.rewrite.entry, commit.rewrite.job) then return false end
   if commit.flag and not applyFlag(commit.flag) then return false end

@@ -25,7 +25,7 @@ local function review(t)
   local q, member, score = t.q, nil, nil
   if t.stoppedUntil > 0 and t.stoppedUntil <= base.nowMs() then tenants.amend(t, {}) end
   if q.hasLines and queues.isRanking(q) then member, score = jobAt(t, 0) end
-  local opensAt = tenants.opensAt(t, member and 1)
+  local opensAt = tenants.opensAt(t, member and tenants.leastSpendIn(q))
   listOpening(t, opensAt)
   if not member then return end
   if opensAt == 0 and tenants.hasRoom(t) then heads.add(q, t.name, score, member) else heads.remove(q, t.name, score, member) end

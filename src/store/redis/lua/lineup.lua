@@ -70,7 +70,7 @@ local function advance(lineup, t, job, wanted)
   if not line.isFree and not tenants.hasRoom(t) then return end
   -- It reads its share of the claim, if all the tenants in sight take turns.
   if not line.keys[line.n] and not hasNext(line, math.ceil(wanted / math.max(1, #lineup.stored.keys))) then return end
-  local opensAt = line.isFree and 0 or tenants.opensAt(t, 1)
+  local opensAt = line.isFree and 0 or tenants.opensAt(t, tenants.leastSpendIn(q))
   if opensAt > 0 then return lines.listOpening(t, opensAt) end
   job.member, job.score = line.members[line.n], line.score or line.scores[line.n]
   job.turn, job.arrival = orderIn(job.member)
@@ -126,7 +126,7 @@ end
 -- Gives the job's cost, where a budget needs it. If it can't start, also what `take` is to say.
 local function admit(lineup, job, t, record)
   local budget = lineup.budget
-  local cost = (budget or (t and select(2, tenants.windows(t)))) and require('payloads').shareOf(record) or 1
+  local cost = (budget or (t and select(2, tenants.windows(t)))) and require('payloads').spendIn(record) or 1
   local opensAt = t and tenants.opensAt(t, cost) or 0
   if opensAt > 0 then opensAt = require('affording').affordableAt(records.payloadOf(record), opensAt, tenants.opensAt, t) end
   if opensAt > 0 or (t and not tenants.hasRoom(t)) then

@@ -62,6 +62,7 @@ end
 -- The job's payload, if it is where its note says. A job that has a record is not looked for.
 local function follow(id, place)
   if place.behind then return (require('barriers').read(id) or {}).stored end
+  if place.isSuspended then return (require('journals').read(id) or {}).stored end
   if place.queue then return inList(id, place) end
   return place.score and inSet(id, place)
 end
@@ -78,6 +79,7 @@ end
 -- A quick look, which reads no payload but a list's first, and may miss that a job has left from among others.
 local function hasLeft(id, place)
   if place.behind and redis.call('HEXISTS', require('barriers').BLOCKED, place.behind) == 1 then return false end
+  if place.isSuspended and redis.call('HEXISTS', require('journals').SUSPENDED, id) == 1 then return false end
   if place.score and callOrQuarantine('ZCOUNT', sets[place.state], place.score, place.score) > 0 then return false end
   if place.queue and firstOf(place.queue) and not isBehind(firstOf(place.queue), place) then return false end
   return redis.call('HEXISTS', records.KEY, id) == 0

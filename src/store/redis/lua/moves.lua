@@ -53,10 +53,26 @@ local function keep(kept)
   redis.call('PEXPIREAT', index, redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2])
 end
 
--- For a job that is first at its barrier.
-local function pass(job, payload, atMs)
+-- For a job that has nothing to be blocked by. One that was suspended has the standing of its last run.
+local function pass(job, payload, atMs, before)
   if atMs and atMs > base.nowMs() then return putOff(job, payload, 'scheduled', atMs) end
-  enqueue(job, payload, 'back')
+  enqueue(job, payload, before and 'front' or 'back', before)
+end
+
+local function suspend(job, payload, steps, atMs, before)
+  local q = queues.load(job.queue)
+  if not q.limits.hasParents then queues.amend(q, { hasParents = '1' }) end
+  if not require('journals').suspend(job, payload, steps, atMs, before) then return pass(job, payload, atMs, before) end
+  holdKey(job, '')
+  places.note(job.id, places.SUSPENDED)
+end
+
+-- The parent may have been cancelled or deleted since it was suspended.
+local function resume(id)
+  local suspended = require('journals').read(id)
+  if not suspended then return end
+  require('journals').remove(id)
+  pass(suspended.job, suspended.stored, suspended.atMs, suspended.before)
 end
 
 local function block(job, payload, atMs, behind)
@@ -74,7 +90,11 @@ end
 local function carryOut(effects)
   for _, effect in ipairs(effects) do
     local kind = effect.kind
-    if kind == 'leave' then
+    if kind == 'report' then
+      if require('journals').report(effect) then resume(effect.journal) end
+    elseif effect.journal then
+      require('journals')[kind](effect)
+    elseif kind == 'leave' then
       require('barriers').leave(effect.barrier, effect.id)
       require('barriers').admit(pass)
     elseif kind == 'release' then
@@ -97,6 +117,8 @@ local function deliver(destination, stored, before, behind)
     enqueue(job, payload, destination.place, before)
   elseif to == 'blocked' then
     block(job, payload, destination.atMs, behind)
+  elseif to == 'suspended' then
+    suspend(job, payload, destination.steps, destination.atMs, before)
   elseif to == 'dead' then
     require('dead').bury(job and job.id or require('payloads').idOf(stored), payload, destination.atMs)
   elseif to == 'gone' then

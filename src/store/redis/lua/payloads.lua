@@ -68,7 +68,7 @@ local function factsOf(payload, needsAge)
   local id = type(fields.jid) == 'string' and fields.jid ~= '' and recordKeyFor(fields.jid)
   local tenant = tenantField(fields.tenant, payload)
   local weight = tenant and numberField(fields.tenant_weight)
-  local cost = numberField(fields.cost)
+  local cost = fields.fairturn_resumes == nil and numberField(fields.cost)
   return {
     id = id or string.sub(redis.sha1hex(payload), 1, 24),
     priority = numberField(fields.priority),
@@ -79,7 +79,10 @@ local function factsOf(payload, needsAge)
   }
 end
 
-local function costOf(payload) return mayHaveCost(payload) and factsOf(payload).cost or 1 end
+local function resumes(payload) return contains(payload, '"fairturn_resumes"') and decoded(payload).fairturn_resumes ~= nil end
+
+-- What starting a job spends from budgets.
+local function spendOf(payload) return resumes(payload) and 0 or mayHaveCost(payload) and factsOf(payload).cost or 1 end
 
 local lastRecord, lastFacts
 
@@ -90,6 +93,11 @@ local function shareOf(record)
     lastRecord, lastFacts = record, mayHaveEither and factsOf(require('records').payloadOf(record)) or {}
   end
   return lastFacts.cost or 1, lastFacts.weight or 1
+end
+
+-- The same as `spendOf`, for a record.
+local function spendIn(record)
+  return contains(record, '"fairturn_resumes"') and resumes(require('records').payloadOf(record)) and 0 or (shareOf(record))
 end
 
 local CLOCK_ERROR_MS = 1000
@@ -104,4 +112,6 @@ local function leadingId(payload) return string.match(payload, '^{"jid":"(%x+)",
 
 local function idOf(payload) return leadingId(payload) or factsOf(payload).id end
 
-return { factsOf = factsOf, costOf = costOf, shareOf = shareOf, droppedAt = droppedAt, leadingId = leadingId, idOf = idOf }
+return {
+  factsOf = factsOf, spendOf = spendOf, shareOf = shareOf, spendIn = spendIn, droppedAt = droppedAt, leadingId = leadingId, idOf = idOf,
+}

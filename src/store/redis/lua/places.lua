@@ -11,6 +11,8 @@ local base = require('base')
 local KEY = require('records').PLACES
 -- The note of a job that has a record.
 local RECORDED = 'r'
+-- The note of a job that is suspended: see journals.lua.
+local SUSPENDED = 'u'
 local KINDS = { scheduled = 's', retrying = 't', dead = 'd' }
 local STATES = { s = 'scheduled', t = 'retrying', d = 'dead' }
 local MOST_ORIGINS = 50000
@@ -31,6 +33,7 @@ local function parse(text)
   local kind = string.sub(text, 1, 1)
   if STATES[kind] then return { state = STATES[kind], score = struct.unpack('>d', text, 2) } end
   if kind == 'b' then return { state = 'blocked', behind = string.sub(text, 2) } end
+  if kind == SUSPENDED then return { state = 'blocked', isSuspended = true } end
   if kind ~= 'w' then return {} end
   local number, atMs, rest = struct.unpack('>dd', text, 2)
   return { state = 'waiting', number = number, atMs = atMs, queue = string.sub(text, rest) }
@@ -67,6 +70,6 @@ end
 local function hasEnded(id) return isOurs(id) and redis.call('GETBIT', straysKey(id), bitOf(id)) == 0 end
 
 return {
-  KEY = KEY, RECORDED = RECORDED, behind = behind, note = note, forget = forget, inSet = inSet, inList = inList,
-  parse = parse, of = of, addOrigin = addOrigin, drop = drop, hasEnded = hasEnded,
+  KEY = KEY, RECORDED = RECORDED, SUSPENDED = SUSPENDED, behind = behind, note = note, forget = forget, inSet = inSet,
+  inList = inList, parse = parse, of = of, addOrigin = addOrigin, drop = drop, hasEnded = hasEnded,
 }

@@ -38,6 +38,8 @@ local function payloadOf(record)
   return string.sub(record, start)
 end
 
+local function withPayload(record, payload) return string.sub(record, 1, select(3, headerOf(record)) - 1) .. payload end
+
 local function new(order, queue, tenant, payload)
   return order .. struct.pack('>I4c0I4c0', #queue, queue, #tenant, tenant) .. payload
 end
@@ -51,5 +53,6 @@ end
 
 return {
   KEY = KEY, RUNNING = RUNNING, PLACES = PLACES, ORDER_BYTES = ORDER_BYTES, orderOf = orderOf, orderIn = orderIn,
-  standingOf = standingOf, headerOf = headerOf, hasTenant = hasTenant, payloadOf = payloadOf, new = new, save = save,
+  standingOf = standingOf, headerOf = headerOf, hasTenant = hasTenant, payloadOf = payloadOf, withPayload = withPayload,
+  new = new, save = save,
 }

@@ -6,7 +6,7 @@ local leases = require('leases')
 
 -- Gives back what the claim of a job that never started took from each rate and budget.
 local function refund(q, t, lease, record)
-  local window, cost = require('window'), require('payloads').shareOf(record or '')
+  local window, cost = require('window'), require('payloads').spendIn(record or '')
   local function giveBack(w, amount)
     if not w then return end
     window.refund(w, tonumber(lease.startedAt), amount)

@@ -82,6 +82,9 @@ local function opensAt(t, cost)
   return atMs
 end
 
+-- The least that a job of this queue can spend from a budget. A parent that resumes spends nothing.
+local function leastSpendIn(q) return q.limits.hasParents and 0 or 1 end
+
 -- Whether nothing at all can hold it back, so that a claim need ask no more.
 local function isFree(t)
   local rate, budget = windows(t)
@@ -125,5 +128,5 @@ end
 
 return {
   recordsKey = recordsKey, busyKey = busyKey, keyOf = keyOf, of = of, amend = amend, running = running, occupy = occupy,
-  isFree = isFree, hasRoom = hasRoom, windows = windows, opensAt = opensAt, spend = spend, forgetRunning = forgetRunning,
+  isFree = isFree, leastSpendIn = leastSpendIn, hasRoom = hasRoom, windows = windows, opensAt = opensAt, spend = spend, forgetRunning = forgetRunning,
 }

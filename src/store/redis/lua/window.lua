@@ -53,7 +53,7 @@ end
 -- When `amount` will fit, or 0 if it does now. More than the whole limit fits once the window is empty.
 local function opensAt(w, amount)
   local surplus = w.used + math.min(amount, w.max) - w.max
-  if surplus <= 0 then return 0 end
+  if surplus <= 0 or amount == 0 then return 0 end
   local n, lastMs = w.expired, 0
   while surplus > 0 do
     n = n + 1

@@ -31,15 +31,15 @@ local function kept(key)
   return state and { state = state, key = key, payload = reply.blob(budget.spend(payload)), result = reply.blob(budget.spend(result)) }
 end
 
-local function blocked(key)
-  local job = require('barriers').read(key)
+local function blocked(key, place)
+  local job = (place.behind and require('barriers') or require('journals')).read(key)
   return job and { state = 'blocked', key = key, payload = reply.blob(job.stored), atMs = job.atMs }
 end
 
 local function noted(key)
   local place = places.of(key)
   if not place then return places.hasEnded(key) and 'ended' end
-  if place.behind then return blocked(key) end
+  if place.state == 'blocked' then return blocked(key, place) end
   local payload = require('locator').follow(key, place)
   return payload and {
     state = place.state, payload = reply.blob(payload), queue = place.queue, score = place.score and base.exactly(place.score),

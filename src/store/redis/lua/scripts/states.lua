@@ -28,10 +28,10 @@ end
 
 -- Where tenants can be held back, the first job that is ranked may not be the next to start.
 local function nextCostOf(q, head)
-  if not (q.hasLines and queues.isRanking(q)) then return require('payloads').costOf(head) end
+  if not (q.hasLines and queues.isRanking(q)) then return require('payloads').spendOf(head) end
   local first = redis.call('ZREVRANGE', require('heads').keyOf(q), 0, 0)[1]
   local record = first and budget.spend(redis.call('HGET', records.KEY, string.sub(first, 2 * records.ORDER_BYTES + 1)))
-  return record and require('payloads').shareOf(record) or 1
+  return record and require('payloads').spendIn(record) or 1
 end
 
 local function stateOf(q)
