@@ -1,4 +1,6 @@
 // Judges a run by its ledger alone.
+import { auditFlows } from './audit-flows.mjs';
+import { rootOf } from './flow-plans.mjs';
 
 /** A claim's reply can wait in a frozen worker's socket. Its jobs then start this soon after the thaw. */
 const THAW_MS = 2000;
@@ -20,12 +22,20 @@ function historiesOf(notes) {
       Object.assign(
         of(each),
         { fate: what },
-        what === 'offered' && { offeredAtMs: atMs, sequence: sequences?.[index] },
+        what === 'offered' && { offeredAtMs: atMs, sequence: sequences?.[index], isFlow: 'flow' in note },
       );
     if (what === 'started') of(job).runs.push({ ...note });
     else if (what === 'buried') of(job).burial = note;
-    else if (job) (of(job).runs.findLast((run) => run.by === by) ?? {})[what] = atMs;
+    else if (job)
+      Object.assign(
+        of(job).runs.findLast((run) => run.by === by) ?? {},
+        { [what]: atMs },
+        'stage' in note && { stage: note.stage },
+      );
   }
+  // A child is no older than its root, whose name its own begins with.
+  for (const history of histories.values())
+    history.offeredAtMs ??= histories.get(rootOf(history.job))?.offeredAtMs;
   return [...histories.values()];
 }
 
@@ -52,6 +62,8 @@ class Excuses {
     const attemptsUsed = next.attempt - run.attempt - (wasRevived ? 1 : 0);
     if (attemptsUsed === 1 && run.threw) return 'planned retry';
     if (attemptsUsed !== 0) return undefined;
+    // One that is woken only to wait for the same thing again was woken too soon.
+    if (run.suspended && next.stage !== run.stage) return 'resume';
     if (!run.confirmed && this.#released.has(`${run.by} ${run.id}`)) return 'stop';
     return this.#charge(run, (silence) => {
       const { how, fromMs, atMs } = silence;
@@ -138,10 +150,12 @@ export function audit(notes) {
   const histories = historiesOf(notes);
   const excuses = new Excuses(notes);
   const failures = notes.filter(({ what }) => what === 'problem').map(({ message }) => message);
+  const flows = auditFlows(notes, histories, excuses);
+  failures.push(...flows.failures);
   const repeats = [];
   for (const history of histories) {
-    const { job, fate, runs, burial } = history;
-    if (fate === 'accepted' && !runs.some((run) => run.finished)) failures.push(`lost: ${job}`);
+    const { job, fate, runs, burial, isFlow } = history;
+    if (fate === 'accepted' && !isFlow && !runs.some((run) => run.finished)) failures.push(`lost: ${job}`);
     if (fate === 'refused' && runs.length > 0) failures.push(`ran though refused: ${job}`);
     if (burial && !excuses.coversBurial(history))
       failures.push(`dead with no cause: ${job} (${burial.reason})`);
@@ -157,7 +171,8 @@ export function audit(notes) {
   return {
     failures,
     sequenced: neighbours.length,
-    jobs: tally(histories.map(({ fate }) => fate)),
+    jobs: tally(histories.flatMap(({ fate }) => fate ?? [])),
+    flows: flows.counts,
     faults: tally(notes.filter(({ what }) => what === 'fault').map(({ name }) => name)),
     repeats: tally(repeats),
     takenForPoison: histories.filter(({ burial }) => burial).length,

@@ -5,7 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { audit } from './audit.mjs';
 import { RedisCluster } from './cluster.mjs';
 import { connectToChaos } from './connect.mjs';
+import { drainer } from './drain.mjs';
 import { FAULTS } from './faults.mjs';
+import { flowsLeftIn } from './flow-remains.mjs';
 import { lastWrittenMs, ledgerWriter, readLedger } from './ledger.mjs';
 import { PLANTS } from './plants.mjs';
 import { LossyProxy } from './proxy.mjs';
@@ -45,26 +47,6 @@ async function waitFor(read, what, folder) {
   throw new Error(`Gave up waiting for ${what}.`);
 }
 
-/**
- * A job that two kills have made a suspect runs alone, and a third kill then buries it: no system can tell it
- * from poison. It is noted, revived as an operator would, and must then finish like any other.
- */
-async function isDrained(client, note) {
-  for (const { id, input, error, diedAt } of (await client.jobs({ state: 'dead' })).jobs) {
-    note('buried', { job: input.job, reason: error.message, diedAtMs: diedAt.getTime() });
-    await client.job(id).retry();
-  }
-  const isIdle = async () => (await client.queues()).every(({ waiting, running }) => waiting + running === 0);
-  const hasNone = async (state) => (await client.jobs({ state, limit: 1 })).jobs.length === 0;
-  // Twice round, so that a job which moves between two of the looks is still met.
-  for (let round = 0; round < 2; round++) {
-    for (const state of ['blocked', 'scheduled', 'retrying', 'dead'])
-      if (!(await hasNone(state))) return false;
-    if (!(await isIdle())) return false;
-  }
-  return true;
-}
-
 /** `folder` must be empty. It is left holding the store and the ledger. Half the processes run `otherLibrary`, if given. */
 export async function runChaos({
   store,
@@ -95,11 +77,11 @@ export async function runChaos({
     await eventually(() => seats.every(({ isHealthy }) => isHealthy), 'the workers to start');
     const planting = plant && PLANTS[plant]({ client, eventually, folder, note });
     const msPerJob = (faults * FAULT_EVERY_MS * PRODUCERS) / jobs;
-    // The first release has none.
-    const sequences = otherLibrary ? 0 : SEQUENCES;
+    // The first release has neither.
+    const kinds = { sequences: otherLibrary ? 0 : SEQUENCES, hasFlows: !otherLibrary };
     for (let index = 0; index < PRODUCERS; index++) {
       const count = Math.floor((jobs + index) / PRODUCERS);
-      await seat('producer', index, { count, msPerJob, reserve: plant ? 0 : count, sequences });
+      await seat('producer', index, { count, msPerJob, reserve: plant ? 0 : count, ...kinds });
     }
     await planting;
 
@@ -108,7 +90,11 @@ export async function runChaos({
       () => seats.every(({ role, hasExited }) => role === 'worker' || hasExited),
       'the producers',
     );
-    await eventually(() => isDrained(client, note), 'the store to drain');
+    await eventually(drainer(client, note), 'the store to drain');
+    const left = () => flowsLeftIn(url, server);
+    await eventually(async () => (await left()).length === 0, 'the journals to go').catch(async () =>
+      note('problem', { message: `left in the store: ${(await left()).slice(0, 10).join(', ')}` }),
+    );
   } catch (error) {
     note('problem', { message: error.message });
   } finally {

@@ -1,4 +1,5 @@
 // What can happen to a run. Only the faults that are noted as `silenced` can excuse a second run of a job.
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withHashTag } from '../../dist/store/redis/slot.js';
 import { CALLS } from './proxy.mjs';
@@ -38,6 +39,19 @@ async function stop({ seat, ms }) {
   await seat.stop(Math.round(ms / 50));
   seat.replace();
 }
+
+/** Strikes the next worker that begins a fan-out of several batches, a moment later. */
+const inAFanOut = (strike) => async (scene) => {
+  const seat = await sprung(once(scene.fanOuts, 'begun').then(([first]) => first));
+  if (!seat?.isHealthy) return false;
+  seat.isUnderFault = true;
+  try {
+    await sleep(scene.ms / 10);
+    return await strike({ ...scene, seat });
+  } finally {
+    seat.isUnderFault = false;
+  }
+};
 
 const pause = ({ seat, ms }) => freeze(seat, ms);
 const loseReply =
@@ -107,6 +121,8 @@ const ANYWHERE = [
   fault('worker frozen briefly', 'worker', 2, pause),
   fault('worker frozen past its lease', 'worker', 1, freezePastTheLease),
   fault('event loop blocked past the lease', 'worker', 1, block),
+  fault('worker killed in a fan-out', 'fan-out', 2, inAFanOut(kill)),
+  fault('worker frozen past its lease in a fan-out', 'fan-out', 1, inAFanOut(freezePastTheLease)),
   fault('producer killed', 'producer', 2, kill),
   fault('producer frozen', 'producer', 1, pause),
 ].flat();
@@ -115,6 +131,9 @@ const ON_THE_WIRE = [
   fault('reply lost: enqueue', 'producer', 2, loseReply(CALLS.enqueue)),
   fault('reply lost: claim', 'worker', 2, loseReply(CALLS.claim)),
   fault('reply lost: settle', 'worker', 2, loseReply(CALLS.settle)),
+  fault('reply lost: step', 'worker', 1, loseReply(CALLS.step)),
+  fault('reply lost: children', 'worker', 2, loseReply(CALLS.children)),
+  fault('request delivered late', 'worker', 1, delayRequest(CALLS.children)),
   fault('request delivered late', 'producer', 1, delayRequest(CALLS.enqueue)),
   fault('request delivered late', 'worker', 1, delayRequest(CALLS.claim)),
   fault('black hole', 'worker', 1, blackHole),

@@ -1,4 +1,4 @@
 // The fairturn that this process runs: the one just built, unless its parent named another.
-export const { connect, defineJob, EnqueueError } = await import(
+export const { connect, defineJob, EnqueueError, PermanentError } = await import(
   process.env.FAIRTURN_TEST_LIBRARY || '../../dist/index.js'
 );

@@ -2,19 +2,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EnqueueError } from './library.mjs';
 import { connectToChaos } from './connect.mjs';
+import { randomPlan } from './flow-plans.mjs';
 import { ledgerWriter } from './ledger.mjs';
 import { seeded } from './random.mjs';
-import { QUEUES } from './settings.mjs';
+import { FLOW_EVERY, QUEUES, WIDE_EVERY } from './settings.mjs';
 
 const LARGEST_BATCH = 100;
 
 const settings = JSON.parse(process.argv[2]);
-const { name, url, redis, folder, seed, count, msPerJob, sequences } = settings;
+const { name, url, redis, folder, seed, count, msPerJob, sequences, hasFlows } = settings;
 const note = ledgerWriter(folder, name);
 const random = seeded(`${seed}:${name}`);
 process.once('disconnect', () => process.exit());
 process.on('message', (change) => Object.assign(settings, change)).channel.unref();
 let offered = 0;
+const cancels = [];
 
 function nextItem() {
   const number = sequences && random.chance(0.25) ? random.between(1, sequences) : undefined;
@@ -31,13 +33,37 @@ function nextItem() {
   };
 }
 
-/** Says how many were accepted. */
+/** Turns every so many into the root of a flow. */
+function nextItemOrFlow() {
+  const number = offered / FLOW_EVERY - 0.5;
+  const item = nextItem();
+  if (!hasFlows || !Number.isInteger(number)) return item;
+  const isDoomed = !item.sequence && random.chance(0.15);
+  const plan = randomPlan(random, { isWide: number % WIDE_EVERY === 1, isDoomed });
+  return { ...item, input: { job: item.input.job, plan, isDoomed } };
+}
+
+async function cancelLater(client, id, job, ms) {
+  await sleep(ms);
+  try {
+    if (await client.job(id).cancel()) note('cancelled', { job });
+  } catch (error) {
+    if (error.code !== 'STORE_UNAVAILABLE') throw error;
+  }
+}
+
+/** A flow goes alone. Says how many were accepted. */
 async function send(client, items) {
   const jobs = items.map(({ input }) => input.job);
   const { input, ...options } = items[0];
-  note('offered', { jobs, sequences: items.map(({ sequence }) => sequence) });
+  const kind = input.plan ? 'Flow' : 'Chaos';
+  const flow = input.plan && { ...input, tenant: options.tenant };
+  note('offered', { jobs, sequences: items.map(({ sequence }) => sequence), flow });
   try {
-    await (items.length === 1 ? client.enqueue('Chaos', input, options) : client.enqueueMany('Chaos', items));
+    const id = await (items.length === 1
+      ? client.enqueue(kind, input, options)
+      : client.enqueueMany(kind, items));
+    if (input.isDoomed) cancels.push(cancelLater(client, id, input.job, random.between(0, 1000)));
   } catch (error) {
     if (!(error instanceof EnqueueError) || error.code !== 'STORE_UNAVAILABLE') throw error;
     note(error.stored === 'no' ? 'refused' : 'unsure', { jobs });
@@ -53,12 +79,14 @@ for (let left = count; left > 0; ) {
   while (left <= settings.reserve) await sleep(20);
   const items = Array.from(
     { length: Math.min(random.between(1, LARGEST_BATCH), left - settings.reserve) },
-    nextItem,
+    nextItemOrFlow,
   );
-  const calls = random.chance(0.5) ? [items] : items.map((item) => [item]);
+  const together = random.chance(0.5) && !items.some(({ input }) => input.plan);
+  const calls = together ? [items] : items.map((item) => [item]);
   const rest = sleep(items.length * msPerJob);
   for (const stored of await Promise.all(calls.map((call) => send(client, call)))) left -= stored;
   process.send({ left });
   await rest;
 }
+await Promise.all(cancels);
 await client.close();

@@ -154,6 +154,8 @@ export class LossyProxy {
 export const CALLS = {
   enqueue: /"sender":/,
   commit: /"commits":/,
+  children: /"enlist"/,
+  step: /"record"/,
   claim: /"plan":/,
   settle: /\{"keys":\[[^\]]+\],"tokens":/,
 };

@@ -1,4 +1,4 @@
-// npm run chaos -- [--store sqlite|redis|cluster] [--jobs N] [--faults N] [--seed N] [--plant loss|double|disorder] [--mixed]
+// npm run chaos -- [--store sqlite|redis|cluster] [--jobs N] [--faults N] [--seed N] [--plant WRONG] [--mixed]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -34,9 +34,13 @@ if (mixed) options.otherLibrary = buildReleased();
 
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 
+function list(counts) {
+  for (const [name, count] of Object.entries(counts)) console.log(`${String(count).padStart(11)}  ${name}`);
+}
+
 function print(title, counts) {
   console.log(`  ${title}: ${Object.values(counts).reduce((sum, count) => sum + count, 0)}`);
-  for (const [name, count] of Object.entries(counts)) console.log(`${String(count).padStart(11)}  ${name}`);
+  list(counts);
 }
 
 for (const store of only ? [only] : Object.keys(FAULTS).filter((kind) => !mixed || kind !== 'cluster')) {
@@ -44,19 +48,21 @@ for (const store of only ? [only] : Object.keys(FAULTS).filter((kind) => !mixed 
   console.log(`${store}, seed ${options.seed}`);
   const folder = mkdtempSync(join(tmpdir(), 'fairturn-chaos-'));
   const fromMs = Date.now();
-  const { failures, jobs, faults, repeats, takenForPoison, sequenced } = await runChaos({
+  const { failures, jobs, flows, faults, repeats, takenForPoison, sequenced } = await runChaos({
     ...options,
     store,
     folder,
   });
   print('Jobs, by the last that their producer knew', jobs);
+  console.log('  Flows');
+  list(flows);
   print('Faults', faults);
   print('Further runs, by cause', repeats);
-  console.log(`  Taken for poison, and revived: ${takenForPoison}`);
+  console.log(`  Taken for poison: ${takenForPoison}`);
   console.log(`  Jobs checked against the one before in their sequence: ${sequenced}`);
   if (failures.length === 0) {
     console.log(
-      `  Passed in ${Math.round((Date.now() - fromMs) / 1000)} s: nothing lost or out of order, no run unexplained.`,
+      `  Passed in ${Math.round((Date.now() - fromMs) / 1000)} s: nothing lost, wrong, out of order or left behind, and no run unexplained.`,
     );
     rmSync(folder, { recursive: true });
   } else {

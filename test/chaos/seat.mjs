@@ -1,10 +1,10 @@
 import { fork } from 'node:child_process';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { killProcess, tiedToThisProcess } from './children.mjs';
 import { notesOf } from './ledger.mjs';
 
 /** A place for one producer or worker, which a new process takes whenever a fault ends the last. */
-export class Seat {
+export class Seat extends EventEmitter {
   #label;
   #settings;
   #note;
@@ -18,6 +18,7 @@ export class Seat {
 
   /** `settings` go to the process. A producer's have `count`, and a worker's have `slots`. */
   constructor(role, index, settings, { proxy, note, otherLibrary }) {
+    super();
     this.role = role;
     this.slots = settings.slots;
     this.quota = settings.count;
@@ -94,8 +95,9 @@ export class Seat {
     const script = new URL(`${this.role}.mjs`, import.meta.url);
     const env = { ...process.env, FAIRTURN_TEST_LIBRARY: this.#libraries[this.#lives % 2] ?? '' };
     this.#child = fork(script, [JSON.stringify({ ...this.#settings, name })], { execArgv: [], env });
-    tiedToThisProcess(this.#child).on('message', ({ left }) => {
+    tiedToThisProcess(this.#child).on('message', ({ left, fansOut }) => {
       if (name !== this.name) return;
+      if (fansOut) return void this.emit('fan-out', fansOut);
       // It may have missed a change while it started.
       if (!this.#isReady && this.quota) this.tell({ reserve: this.#settings.reserve });
       this.#isReady = true;

@@ -14,4 +14,7 @@ export const WORKER_SLOTS = [4, 10, 16, 32];
 export const PRODUCERS = 2;
 /** For each producer. A quarter of the jobs are in one. */
 export const SEQUENCES = 30;
+/** One job in this many is the root of a flow, and one flow in that many is wide. */
+export const FLOW_EVERY = 100;
+export const WIDE_EVERY = 25;
 export const FAULT_EVERY_MS = 700;

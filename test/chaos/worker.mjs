@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineJob } from './library.mjs';
 import { connectToChaos } from './connect.mjs';
+import { flowJob } from './flow-job.mjs';
 import { ledgerWriter } from './ledger.mjs';
 import { LEASE_MS, QUEUES } from './settings.mjs';
 
@@ -21,9 +22,12 @@ const chaos = defineJob({
   },
 });
 
+const flow = flowJob(note, (job) => process.send({ fansOut: job }));
+
 const client = await connectToChaos(url, { redis });
 const worker = await client.work({
-  jobs: [chaos],
+  jobs: [chaos, flow.definition],
+  middleware: [flow.middleware],
   queues: Object.keys(QUEUES),
   concurrency: slots,
   lease: `${LEASE_MS}ms`,
