@@ -30,11 +30,16 @@ function cut(text: string, maxWidth: number): string {
   return `${kept}…`;
 }
 
+/** Users' text, safe for a terminal and within `maxWidth` of its columns. */
+export function clipped(text: string, maxWidth: number): string {
+  return cut(safe(text.slice(0, 4 * maxWidth)), maxWidth);
+}
+
 function shown(cell: Cell, maxWidth = Infinity): { text: string; style?: Style } {
   if (cell === undefined) return { text: '-', style: 'dim' };
   if (typeof cell === 'number') return { text: cell.toLocaleString('en-US') };
   const { text, style } = typeof cell === 'string' ? { text: cell, style: undefined } : cell;
-  return { text: cut(safe(text.slice(0, 4 * maxWidth)), maxWidth), style };
+  return { text: clipped(text, maxWidth), style };
 }
 
 /** The column's cells, title first, padded to one width. */

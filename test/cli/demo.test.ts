@@ -68,6 +68,12 @@ test('the lively load has something for every page of the dashboard', async () =
   expect(await client.queue('imports').stats()).toMatchObject({ paused: true, running: 0 });
   const [stuck] = await client.queue('thumbnails').peek();
   expect((await client.job(stuck.id).explain()).reason).toBe('no-worker');
+
+  const orders = async (state) => (await client.jobs({ state, name: 'ShipOrder' })).jobs;
+  await expect.poll(() => orders('blocked')).not.toEqual([]);
+  await expect.poll(() => orders('scheduled'), { timeout: 25_000 }).not.toEqual([]);
+  await expect.poll(() => orders('dead'), { timeout: 25_000 }).not.toEqual([]);
+  expect((await orders('dead'))[0].error.message).toContain('The shelf is empty');
   await load.stop();
   expect(await client.workers()).toEqual([]);
 });

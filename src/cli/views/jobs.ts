@@ -3,7 +3,7 @@ import { paint, type Style, safe } from '../output.ts';
 import { facts, table } from '../table.ts';
 import { exactly, fromNow } from './times.ts';
 
-const STATE_STYLES: Partial<Record<JobState, Style>> = {
+export const STATE_STYLES: Partial<Record<JobState, Style>> = {
   running: 'green',
   completed: 'green',
   retrying: 'yellow',
@@ -25,7 +25,7 @@ export function jsonOf(value: unknown): string | undefined {
   return value === undefined ? undefined : JSON.stringify(value);
 }
 
-function errorOf({ error }: JobInfo): string | undefined {
+export function errorOf({ error }: Pick<JobInfo, 'error'>): string | undefined {
   return error && `${error.name}: ${error.message}`;
 }
 

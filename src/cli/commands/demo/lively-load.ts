@@ -4,7 +4,7 @@ import { fairShare } from '../../../scheduling/fair-share.ts';
 import { repeat } from '../../../support/waiting.ts';
 import type { Worker } from '../../../worker/worker.ts';
 import { between, oneOf } from './chance.ts';
-import { DECLINED_ONE_IN, shop, UNDELIVERABLE_ONE_IN } from './shop-jobs.ts';
+import { DECLINED_ONE_IN, OUT_OF_STOCK_ONE_IN, shop, UNDELIVERABLE_ONE_IN } from './shop-jobs.ts';
 
 export interface LivelyLoad {
   /** Stops the producers and the workers. What is in the store stays there. */
@@ -58,6 +58,12 @@ const STREAMS: readonly Stream[] = [
       client.enqueue(shop.deliverWebhook, { event: 'order.paid', ...order() }, { tenant: oneOf(TENANTS) }),
   },
   {
+    queue: 'shipping',
+    everyMs: 3000,
+    mostWaiting: 20,
+    add: (client) => client.enqueue(shop.shipOrder, order()),
+  },
+  {
     queue: 'imports',
     everyMs: 8000,
     mostWaiting: 60,
@@ -91,6 +97,7 @@ async function addBacklog(client: Client): Promise<void> {
       orderId: (2000 + index) * UNDELIVERABLE_ONE_IN,
     }),
   );
+  await client.enqueue(shop.shipOrder, { orderId: 3000 * OUT_OF_STOCK_ONE_IN });
   for (const stream of STREAMS) await times(16, () => stream.add(client));
   await times(8, (index) => client.enqueue(shop.sendReminder, order(), { delay: `${(index + 1) * 7}m` }));
 }
@@ -113,14 +120,14 @@ function startWorkers(client: Client): Promise<Worker[]> {
     client.work({
       tag: 'back-office',
       ...shared,
-      concurrency: 5,
+      concurrency: 7,
       strategy: fairShare,
-      queues: [['reports', 2], ['exports', 2], 'imports'],
+      queues: [['reports', 2], ['exports', 2], ['shipping', 2], 'imports'],
     }),
   ]);
 }
 
-/** Fills an empty store and keeps it busy: priorities, tenants, limits, failures, progress and schedules. */
+/** Fills an empty store and keeps it busy: priorities, tenants, limits, failures, progress, schedules and flows. */
 export async function startLivelyLoad(client: Client): Promise<LivelyLoad> {
   await configureQueues(client);
   await addBacklog(client);

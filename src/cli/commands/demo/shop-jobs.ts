@@ -11,6 +11,7 @@ interface Order {
 /** An order whose id is a multiple of one of these fails at every attempt. */
 export const DECLINED_ONE_IN = 16;
 export const UNDELIVERABLE_ONE_IN = 9;
+export const OUT_OF_STOCK_ONE_IN = 14;
 
 const EXPORT_STEPS = 10;
 
@@ -22,7 +23,37 @@ function failure(name: string, message: string): Error {
   return Object.assign(new Error(message), { name });
 }
 
+const packParcel = defineJob({
+  name: 'PackParcel',
+  queue: 'shipping',
+  async run({ orderId, parcel }: Order & { parcel: number }, job) {
+    await sleep(between(300, 1500), job.signal);
+    if (parcel === 1 && orderId % OUT_OF_STOCK_ONE_IN === 0) throw new PermanentError('The shelf is empty');
+    return { grams: between(2, 40) * 100 };
+  },
+});
+
+const sendTracking = defineJob({ name: 'SendTracking', queue: 'mail', run: takes(50, 400) });
+
+/** A flow: it is blocked while its parcels are packed, and scheduled while it waits for the van. */
+const shipOrder = defineJob({
+  name: 'ShipOrder',
+  queue: 'shipping',
+  keep: '5m',
+  async run({ orderId }: Order, job) {
+    const parcels = await job.step('plan', () => between(2, 6));
+    const items = Array.from({ length: parcels }, (_, index) => ({ input: { orderId, parcel: index + 1 } }));
+    const packed = await job.children('pack', packParcel, items);
+    await job.sleep('wait for the van', '20s');
+    await job.child('tell the customer', sendTracking, { orderId });
+    return { parcels, grams: packed.reduce((sum, { grams }) => sum + grams, 0) };
+  },
+});
+
 export const shop = {
+  shipOrder,
+  packParcel,
+  sendTracking,
   chargeCard: defineJob({
     name: 'ChargeCard',
     queue: 'payments',

@@ -1,11 +1,15 @@
+import type { Client } from '../../../client/client.ts';
 import type { JobHandle } from '../../../client/job-handle.ts';
 import type { JobInfo } from '../../../job/info.ts';
+import { need } from '../../../store/store.ts';
 import { describe } from '../../../support/describe.ts';
 import { FairturnError } from '../../../support/errors.ts';
 import { withExistingStore } from '../../existing-store.ts';
 import type { ListingFlags, TimeFlags } from '../../flags.ts';
 import { printResult, safe } from '../../output.ts';
+import { flowTree } from '../../views/flow.ts';
 import { jobDetails } from '../../views/jobs.ts';
+import { readFlowTree } from './flow-tree.ts';
 
 export type JobAction = 'explain' | 'priority' | 'reschedule' | 'cancel' | 'retry' | 'delete';
 
@@ -64,6 +68,12 @@ async function found(job: JobHandle): Promise<JobInfo> {
   );
 }
 
+async function show({ core }: Client, job: JobHandle, flags: Request): Promise<void> {
+  const info = await found(job);
+  const flow = await readFlowTree(need(await core.ready(), 'journals', 'flows'), info, core.clock.now());
+  printResult(flags, { ...info, flow }, () => jobDetails(info) + (flow ? `\n\n${flowTree(info, flow)}` : ''));
+}
+
 async function change(
   job: JobHandle,
   { apply, outcome, holds, rule }: Change,
@@ -86,8 +96,7 @@ export function operateJob(id: string, action: JobAction | undefined, flags: Req
   return withExistingStore(flags, async (client) => {
     const job = client.job(id);
     if (action === undefined) {
-      const info = await found(job);
-      printResult(flags, info, () => jobDetails(info));
+      await show(client, job, flags);
     } else if (action === 'explain') {
       const explanation = await job.explain();
       printResult(flags, explanation, () => safe(explanation.message));

@@ -8,7 +8,7 @@ const ACTIONS: Record<BulkAction, string> = {
   delete: 'delete every matching scheduled, retrying or dead job',
 };
 
-const FILTERS = ['queue', 'name', 'tenant', 'error'] as const;
+const FILTERS = ['queue', 'name', 'tenant', 'parent', 'error'] as const;
 
 function checkFlags(command: Command, action: BulkAction | undefined, flags: Partial<JobsFlags>): void {
   if (!flags.state) command.error(`jobs needs --state, with one of: ${JOB_STATES.join(', ')}.`);
@@ -19,7 +19,7 @@ function checkFlags(command: Command, action: BulkAction | undefined, flags: Par
   if (flags.all) refuseFlags(command, FILTERS, "can't be used with --all, which means no filter.");
   if (action === 'delete' && !flags.all && FILTERS.every((filter) => flags[filter] === undefined))
     command.error(
-      `To delete every ${flags.state} job, add --all. To delete some, add --name, --queue, --tenant or --error.`,
+      `To delete every ${flags.state} job, add --all. To delete some, add --name, --queue, --tenant, --parent or --error.`,
     );
 }
 
@@ -36,6 +36,7 @@ export function registerJobs(program: Command): void {
     .option('-q, --queue <name>', 'only those of this queue')
     .option('--name <name>', 'only those with this name')
     .option('--tenant <name>', 'only those of this tenant')
+    .option('--parent <id>', 'only the children of this job')
     .option('--error <name>', 'only those whose latest error has this name')
     .option('--limit <n>', 'the most to list', parseCount, 100)
     .option('--cursor <cursor>', 'go on from where the previous page ended')
@@ -48,6 +49,7 @@ export function registerJobs(program: Command): void {
       examples(
         'jobs --state waiting -q reports',
         'jobs --state dead --json',
+        'jobs --state retrying --parent $ID',
         'jobs --state dead --name SendMail retry',
         'jobs --state dead --all delete',
       ),

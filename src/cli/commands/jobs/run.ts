@@ -17,14 +17,15 @@ export interface JobsFlags extends ListingFlags {
   queue?: string;
   name?: string;
   tenant?: string;
+  parent?: string;
   error?: string;
   limit: number;
   cursor?: string;
   all?: boolean;
 }
 
-function filterOf({ queue, name, tenant, error }: JobsFlags): JobFilter {
-  return { queue, name, tenant, error: error === undefined ? undefined : { name: error } };
+function filterOf({ queue, name, tenant, parent, error }: JobsFlags): JobFilter {
+  return { queue, name, tenant, parentId: parent, error: error === undefined ? undefined : { name: error } };
 }
 
 export async function listJobs(flags: JobsFlags): Promise<void> {
