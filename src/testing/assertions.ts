@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import type { Client } from '../client/client.ts';
+import { filterShape } from '../client/listing.ts';
 import { specOf } from '../job/definition.ts';
 import { enqueueOptions, name as jobName } from '../job/enqueue-options.ts';
 import type { JobInfo } from '../job/info.ts';
@@ -24,6 +25,8 @@ export interface JobMatch<Input = unknown> {
   /** A job that was given none costs 1. */
   cost?: number | undefined;
   sequence?: string | undefined;
+  /** The children of this job. */
+  parentId?: string | undefined;
   /** How long from now the job is due. 0 is a job that waits already. */
   delay?: Duration | undefined;
   /** When a scheduled job is due. */
@@ -34,11 +37,12 @@ const MOST_SHOWN = 20;
 
 const { queue, priority, tenant, cost, sequence, delay, at } = enqueueOptions.shape;
 const anything = rule<unknown>('', () => true).optional();
-const matchShape = { input: anything, queue, priority, tenant, cost, sequence, delay, at };
+const { parentId } = filterShape;
+const matchShape = { input: anything, queue, priority, tenant, cost, sequence, parentId, delay, at };
 const jobMatch = options(matchShape);
 const countedMatch = options({ ...matchShape, count: wholeNumber(0).optional() });
 
-type Wanted = Omit<JobMatch, 'delay'> & { name?: string; delay?: number };
+type Wanted = Omit<JobMatch, 'delay'> & { name?: string; delay?: number; isBlocked?: boolean };
 
 function contains(actual: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
@@ -50,7 +54,7 @@ function contains(actual: unknown, wanted: unknown): boolean {
 }
 
 function factsOf(
-  { name, input, queue, priority, tenant, cost = 1, sequence, dueAt }: JobInfo,
+  { name, input, queue, state, priority, tenant, cost = 1, sequence, parentId, dueAt }: JobInfo,
   nowMs: number,
 ): Wanted {
   return {
@@ -61,6 +65,8 @@ function factsOf(
     tenant,
     cost,
     sequence,
+    parentId,
+    isBlocked: state === 'blocked',
     delay: Math.max(0, (dueAt?.getTime() ?? nowMs) - nowMs),
     at: dueAt,
   };
@@ -73,7 +79,8 @@ function fits(facts: Wanted, { at, ...wanted }: Wanted): boolean {
   );
 }
 
-function show({ name, input, queue, priority, tenant, cost, sequence, delay, at }: Wanted): string {
+function show(job: Wanted): string {
+  const { name, input, queue, priority, tenant, cost, sequence, parentId, isBlocked, delay, at } = job;
   const value = (shown: unknown): string =>
     inspect(shown, {
       depth: 6,
@@ -88,7 +95,9 @@ function show({ name, input, queue, priority, tenant, cost, sequence, delay, at 
     tenant !== undefined && `tenant ${value(tenant)}`,
     cost !== undefined && `cost ${cost}`,
     sequence !== undefined && `sequence ${value(sequence)}`,
-    delay !== undefined && (delay > 0 ? `due in ${formatDuration(delay)}` : 'due now'),
+    parentId !== undefined && `child of ${parentId}`,
+    isBlocked && 'blocked',
+    delay !== undefined && (delay > 0 ? `due in ${formatDuration(delay)}` : !isBlocked && 'due now'),
     at && `at ${at.toISOString()}`,
   ].filter(Boolean);
   return [name, input !== undefined && value(input), details.length > 0 && `(${details.join(', ')})`]

@@ -2,16 +2,14 @@ import type { JobInfo } from '../job/info.ts';
 import type { StrategyFactory } from '../scheduling/strategy.ts';
 import { weightedRoundRobin } from '../scheduling/weighted-round-robin.ts';
 import type { Duration } from '../support/duration.ts';
-import { FairturnError } from '../support/errors.ts';
 import type { WorkOptions } from '../worker/options.ts';
-import type { Worker } from '../worker/worker.ts';
 
 /** Any option of `work` replaces the one given to `createTestClient` as `worker`. */
 export interface DrainOptions extends Omit<WorkOptions, 'jobs' | 'untilEmpty'> {
   jobs?: WorkOptions['jobs'] | undefined;
   /** Also let this much time pass, and run each job at the moment that it becomes due. */
   for?: Duration | undefined;
-  /** Return failed attempts with the others. By default the first one rejects the drain. */
+  /** Return failed attempts with the others. By default the first one rejects the drain, unless a parent is given it. */
   allowFailures?: boolean | undefined;
 }
 
@@ -21,31 +19,8 @@ export interface JobRun {
   job: JobInfo;
   result?: unknown;
   error?: Error;
-}
-
-/** What the workers of one drain did. */
-export class RunLog {
-  readonly runs: JobRun[] = [];
-  failure: Error | undefined;
-  readonly #allowFailures: boolean;
-
-  constructor(allowFailures: boolean) {
-    this.#allowFailures = allowFailures;
-  }
-
-  follow(worker: Worker): void {
-    worker.on('completed', (run) => this.runs.push(run));
-    worker.on('failed', (run) => {
-      this.runs.push(run);
-      if (this.#allowFailures) return;
-      // Without this, a job that is retried at once would fail 25 times more.
-      worker.quiet();
-      this.failure ??= run.error;
-    });
-    worker.on('error', (error) => {
-      if (error instanceof FairturnError && error.code === 'CALLBACK_FAILED') this.failure ??= error;
-    });
-  }
+  /** Only from `runNext`: the job did neither, and now waits for children or sleeps. */
+  suspended?: true;
 }
 
 /** `strategy`, until one job is taken. The count is shared, because each tier makes a strategy of its own. */

@@ -30,16 +30,16 @@ export interface TestClient extends Client {
   now(): Date;
   /** Moves the clock. Jobs become due, schedules tick and timeouts fire, but only a worker from `work` runs any. */
   advance(time: Duration): Promise<void>;
-  /** Calls the handler as a worker would, once, and gives what it returns or throws. The job is not stored. */
+  /** Calls the handler as a worker would, once, and gives what it returns or throws. The job is not stored, so it can't wait. */
   run<Input, Result>(
     job: JobDefinition<Input, unknown, Result>,
     ...rest: undefined extends Input
       ? [input?: NoInfer<Input>, options?: RunOptions]
       : [input: NoInfer<Input>, options?: RunOptions]
   ): Promise<Result>;
-  /** Runs the one job that a worker would take next. `undefined` if none completed or failed. */
+  /** Runs the one job that a worker would take next. `undefined` if none completed, failed or was suspended. */
   runNext(options?: Omit<DrainOptions, 'for' | 'concurrency'>): Promise<JobRun | undefined>;
-  /** Runs jobs, and those that they enqueue, until none can start. Gives the attempts in the order they ended. */
+  /** Runs jobs, with their children and those that they enqueue, until none can start. Gives the attempts in the order they ended. */
   drain(options?: DrainOptions): Promise<JobRun[]>;
   /** The waiting jobs, each queue's in run order, and then the scheduled and the blocked ones. */
   enqueued<Input = unknown>(job?: JobOrName<Input>, match?: JobMatch<NoInfer<Input>>): Promise<JobInfo[]>;
@@ -93,8 +93,8 @@ export async function createTestClient(given: TestClientOptions = {}): Promise<T
     advance: async (time) => workers.advance(checked(duration(), time, 'advance')),
     run: (job, ...[input, runOptions]) =>
       runOnce(client, { job, input, options: runOptions, worker: worker ?? {} }) as Promise<never>,
-    runNext: async (drainOptions) => (await workers.drain('runNext', drainOptions))[0],
-    drain: (drainOptions) => workers.drain('drain', drainOptions),
+    runNext: (drainOptions) => workers.runNext(drainOptions),
+    drain: (drainOptions) => workers.drain(drainOptions),
     enqueued: (job, match) => findEnqueued(client, job, match),
     assertEnqueued: (job, match) => assertEnqueued(client, 'assertEnqueued', job, match),
     assertNotEnqueued: (job, match) => assertEnqueued(client, 'assertNotEnqueued', job, match),

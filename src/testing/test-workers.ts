@@ -1,11 +1,13 @@
 import type { Client } from '../client/client.ts';
+import type { JobContext } from '../job/definition.ts';
 import { defined } from '../support/defined.ts';
 import { isRecord } from '../support/objects.ts';
 import { checked, duration, flag, invalidOption, options } from '../support/options.ts';
 import type { VirtualClock } from '../support/virtual-clock.ts';
-import type { WorkOptions } from '../worker/options.ts';
+import type { RunMiddleware, WorkOptions } from '../worker/options.ts';
 import type { Worker } from '../worker/worker.ts';
-import { type DrainOptions, forOneJob, type JobRun, RunLog, takeNothing } from './drain.ts';
+import { type DrainOptions, forOneJob, type JobRun, takeNothing } from './drain.ts';
+import { RunLog } from './run-log.ts';
 
 const drainOptions = options({ for: duration().default(0), allowFailures: flag.default(false) });
 
@@ -14,12 +16,14 @@ const drainOptions = options({ for: duration().default(0), allowFailures: flag.d
  * test that never closes its client leaves no timer behind.
  */
 export class TestWorkers {
+  readonly #client: Client;
   readonly #work: Client['work'];
   readonly #clock: VirtualClock;
   readonly #defaults: Partial<WorkOptions>;
   readonly #workers = new Set<Worker>();
 
   constructor(client: Client, clock: VirtualClock, defaults: Partial<WorkOptions>) {
+    this.#client = client;
     this.#work = client.work.bind(client);
     this.#clock = clock;
     this.#defaults = defaults;
@@ -46,17 +50,40 @@ export class TestWorkers {
     }
   }
 
-  async drain(where: 'drain' | 'runNext', given: DrainOptions = {}): Promise<JobRun[]> {
+  drain(given?: DrainOptions): Promise<JobRun[]> {
+    return this.#drain('drain', given);
+  }
+
+  /** A run that suspends is given too, so that a test can walk through a flow. No event tells of one, but middleware sees it. */
+  async runNext(given?: DrainOptions): Promise<JobRun | undefined> {
+    let taken: JobContext | undefined;
+    const [run] = await this.#drain('runNext', given, ({ job }, next) => {
+      taken = job;
+      return next();
+    });
+    if (run || !taken?.suspended) return run;
+    const job = await this.#client.job(taken.id).get();
+    return job && { job, suspended: true };
+  }
+
+  async #drain(
+    where: 'drain' | 'runNext',
+    given: DrainOptions = {},
+    watch?: RunMiddleware,
+  ): Promise<JobRun[]> {
     if (!isRecord(given as unknown))
       throw invalidOption(where, `takes an object, such as ${where}({ queues: ['mail'] }).`);
     const { for: period, allowFailures: allow, ...overrides } = given;
     const { for: forMs, allowFailures } = checked(drainOptions, { for: period, allowFailures: allow }, where);
     const workOptions = this.#workOptions(where, overrides);
+    const { middleware = [] } = workOptions;
+    // What is not an array is left for `work` to refuse.
+    if (watch && Array.isArray(middleware)) workOptions.middleware = [watch, ...middleware];
     const untilMs = this.#clock.now() + forMs;
     const log = new RunLog(allowFailures);
     // A handler that has timed out may never return its slot, so what is left goes to a new worker.
     for (let stuck = true; stuck && !log.failure; ) stuck = await this.#shift(workOptions, log, untilMs);
-    if (log.failure) throw log.failure;
+    await log.throwIfFailed(this.#client);
     return log.runs;
   }
 
