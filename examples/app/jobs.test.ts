@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createTestClient } from 'fairturn/testing';
-import { exportOrders, queues, sendMail } from './jobs.ts';
-import { requestExports } from './shop.ts';
+import { exportOrders, queues, reportQuarter, sendMail, sumSales } from './jobs.ts';
+import { requestExports, requestQuarter } from './shop.ts';
 
-const open = () => createTestClient({ queues, worker: { jobs: [exportOrders, sendMail] } });
+const jobs = [exportOrders, reportQuarter, sendMail, sumSales];
+const open = () => createTestClient({ queues, worker: { jobs } });
 
 await test('an export is followed by a mail', async () => {
   const client = await open();
@@ -32,6 +33,17 @@ await test('asking twice exports once', async () => {
   await requestExports(client, 'bakery', ['May']);
 
   await client.assertEnqueued(exportOrders, { count: 1 });
+});
+
+await test("a quarter's report adds up its months, and ends once the mail is sent", async () => {
+  const client = await open();
+  await requestQuarter(client, 'bakery', ['April', 'May', 'June']);
+
+  await client.drain({ queues: ['exports'] });
+  await client.assertEnqueued(sendMail, { input: { subject: 'You sold for 3600 euros' }, tenant: 'bakery' });
+
+  const names = (await client.drain()).map(({ job }) => job.name);
+  assert.deepEqual(names, ['SendMail', 'ReportQuarter']);
 });
 
 await test('mail that can never arrive is not retried', async () => {

@@ -28,6 +28,31 @@ export const exportOrders = defineJob({
   },
 });
 
+export const sumSales = defineJob({
+  name: 'SumSales',
+  queue: 'exports',
+  input: z.object({ month: z.string() }),
+  run({ month }, job) {
+    job.log.info(`Summed ${month} for ${job.tenant}`);
+    return { euros: 1200 };
+  },
+});
+
+/** A flow. It holds no slot while its children run, and then starts again from the top with their results. */
+export const reportQuarter = defineJob({
+  name: 'ReportQuarter',
+  queue: 'exports',
+  input: z.object({ months: z.array(z.string()), email: z.email() }),
+  async run({ months, email }, job) {
+    const items = months.map((month) => ({ input: { month } }));
+    const sales = await job.children('sum', sumSales, items);
+    const euros = sales.reduce((total, month) => total + month.euros, 0);
+    // Inside a step, since the handler runs once more after the mail.
+    await job.step('file', () => job.log.info(`Filed the quarter of ${job.tenant}`));
+    await job.child('mail', sendMail, { to: email, subject: `You sold for ${euros} euros` });
+  },
+});
+
 /** fairturn.yml runs this every night. */
 export const removeOldExports = defineJob({
   name: 'RemoveOldExports',

@@ -19,6 +19,7 @@ const RUN_HERE = [
   'docs/debounce.md',
   'docs/ordered-events.md',
   'docs/schedules.md',
+  'docs/flows.md',
 ];
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
