@@ -15,6 +15,7 @@ const SUITES = {
   sharing: './suites/sharing.mjs',
   limits: './suites/limits.mjs',
   sequences: './suites/sequences.mjs',
+  flows: './suites/flows.mjs',
   schedules: './suites/schedules.mjs',
   lookup: './suites/lookup.mjs',
   chores: './suites/chores.mjs',

@@ -1,5 +1,6 @@
 // One system in a process of its own, doing what the suite tells it.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { countdown } from './countdown.mjs';
 import { startProfile } from './profiler.mjs';
 
 const { open } = await import(`../systems/${process.argv[2]}.mjs`);
@@ -71,6 +72,32 @@ const commands = {
       return sleeps ? sleep(1 + (n % 5)) : undefined;
     };
     stopWorking = await system.work({ ...options, handler: async (input) => record(input) });
+  },
+
+  /** Times `count` parents that each add up what `width` children give, from the first enqueue to the last parent's end. */
+  async flows({ count, width, concurrency }) {
+    const { tick, done } = countdown(count);
+    const sums = [];
+    const flows = await system.flows({ concurrency, width, gather: (sum) => tick(sums.push(sum)) });
+    const from = now();
+    await Promise.all([flows.start(count), done]);
+    const elapsed = now() - from;
+    await flows.stop();
+    if (sums.some((sum) => sum !== width * (width - 1))) throw new Error('A parent was given wrong results');
+    return { rate: ((count * width) / elapsed) * 1e6 };
+  },
+
+  /** The heap once each further `step` of parents waits for a child that nobody runs. */
+  async heapWithParents({ step, steps }) {
+    const flows = await system.flows({ concurrency: 100, width: 1, childQueue: 'idle' });
+    const heaps = [];
+    for (let made = step; made <= step * steps; made += step) {
+      await flows.start(step);
+      while ((await flows.blocked()) < made) await sleep(20);
+      heaps.push(commands.heap());
+    }
+    await flows.stop();
+    return heaps;
   },
 
   count: () => run.seen.length,

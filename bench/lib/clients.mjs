@@ -43,14 +43,3 @@ export async function idleCpu(redis, forMs) {
   await sleep(forMs);
   return ((await used()) - before) / forMs;
 }
-
-/** Resolves once `count` calls of `tick` have been made. */
-export function countdown(count) {
-  let tick;
-  const done = new Promise((resolve) => {
-    tick = () => {
-      if (--count === 0) resolve();
-    };
-  });
-  return { tick, done };
-}

@@ -1,7 +1,8 @@
 // Chores hold up no work, and cost only what is due.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineJob } from '../../dist/index.js';
-import { countdown, fill, idleCpu, millisecondsOf, withClient } from '../lib/clients.mjs';
+import { fill, idleCpu, millisecondsOf, withClient } from '../lib/clients.mjs';
+import { countdown } from '../lib/countdown.mjs';
 import { withRedis } from '../lib/redis.mjs';
 import { compare, printTable, times } from '../lib/report.mjs';
 import { withSqlite } from '../lib/scratch.mjs';

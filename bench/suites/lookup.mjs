@@ -1,6 +1,7 @@
 // What it costs to find one job on Redis, beside many scheduled jobs and beside few.
 import { defineJob } from '../../dist/index.js';
-import { countdown, fill, millisecondsOf, withClient } from '../lib/clients.mjs';
+import { fill, millisecondsOf, withClient } from '../lib/clients.mjs';
+import { countdown } from '../lib/countdown.mjs';
 import { cpuMicroseconds, withRedis } from '../lib/redis.mjs';
 import { compare, median, printTable, times } from '../lib/report.mjs';
 

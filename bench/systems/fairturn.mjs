@@ -25,6 +25,24 @@ export async function open({ url, settings }) {
       });
       return () => worker.stop({ timeout: '100ms' });
     },
+    async flows({ concurrency, width, gather, childQueue = 'bench' }) {
+      const child = defineJob({ name: 'Child', queue: childQueue, run: (n) => n * 2 });
+      const parent = job.handle(async (_, context) => {
+        const items = Array.from({ length: width }, (_, input) => ({ input }));
+        gather((await context.children('all', child, items)).reduce((sum, n) => sum + n));
+      });
+      const worker = await client.work({ jobs: [parent, child], concurrency, queues: ['bench'] });
+      const { records } = await client.core.ready();
+      return {
+        start: (count) =>
+          client.enqueueMany(
+            parent,
+            Array.from({ length: count }, () => ({})),
+          ),
+        blocked: async () => (await records.totals()).blocked,
+        stop: () => worker.stop(),
+      };
+    },
     close: () => client.close(),
   };
 }
