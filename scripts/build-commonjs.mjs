@@ -3,7 +3,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const ENTRIES = { index: './index.js', testing: './testing/index.js', web: './web/index.js' };
+const ENTRIES = {
+  index: './index.js',
+  testing: './testing/index.js',
+  web: './web/index.js',
+  metrics: './metrics/index.js',
+};
 
 export async function buildCommonJs() {
   const entries = Object.entries(ENTRIES).filter(([, path]) => existsSync(`dist/${path}`));

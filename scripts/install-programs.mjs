@@ -8,6 +8,7 @@ export const TEST_PROGRAMS = {
   ruby: ['ruby', '--version'],
   'ruby-sidekiq': ['ruby', '-e', 'gem "sidekiq"'],
   'ruby-activejob': ['ruby', '-e', 'gem "activejob"'],
+  prometheus: ['promtool', '--version'],
   chromium: [process.env.FAIRTURN_TEST_CHROMIUM ?? 'chromium', '--version'],
 };
 

@@ -5,6 +5,7 @@ export type { EnqueueMiddleware } from './client/enqueue-middleware.ts';
 export type { Explanation } from './client/explain.ts';
 export type { JobHandle } from './client/job-handle.ts';
 export type { JobPage, JobQuery } from './client/listing.ts';
+export type { ModuleContext } from './client/module-context.ts';
 export type { QueueHandle, QueueStats } from './client/queue-handle.ts';
 export type { QueueSettings } from './client/queue-settings.ts';
 export type { ScheduleHandle } from './client/schedule-handle.ts';

@@ -4,6 +4,7 @@ import type { ConnectOptions } from '../client/connect.ts';
 import type { QueueSettingsChange } from '../client/queue-settings.ts';
 import { defined } from '../support/defined.ts';
 import { describe } from '../support/describe.ts';
+import type { Duration } from '../support/duration.ts';
 import { invalidOption, suggest } from '../support/options.ts';
 import { DEFAULT_ENVIRONMENT } from './environments.ts';
 import type { Variables } from './erb-expression.ts';
@@ -33,6 +34,13 @@ export interface ConfigSource {
   readonly variables?: Variables;
 }
 
+export interface SupervisorSettings {
+  readonly processes?: number;
+  /** In megabytes. */
+  readonly maxMemory?: number;
+  readonly killAfter?: Duration;
+}
+
 export interface Config {
   readonly format: ConfigFormat;
   readonly environment: string;
@@ -40,6 +48,8 @@ export interface Config {
   readonly connect: ConnectOptions;
   /** Several, each with a name, where the file has Sidekiq's capsules or Shoryuken's groups. */
   readonly workers: readonly { readonly name?: string; readonly options: WorkerOptions }[];
+  /** Only where the file has any of its keys. */
+  readonly supervisor?: SupervisorSettings;
   readonly verbose: boolean;
   readonly warnings: readonly string[];
 }
@@ -125,6 +135,8 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
   const queues = queueSettingsOf(settings);
   warnOfUnserved(queues, workers, context);
   warnOfRedisKeys(settings, context);
+  const { processes, max_memory: maxMemory, kill_after: killAfter } = settings;
+  const supervisor = defined({ processes, maxMemory, killAfter });
 
   return {
     format,
@@ -141,6 +153,7 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
       sqs: await sqs?.(),
     }),
     workers,
+    ...(Object.keys(supervisor).length > 0 && { supervisor }),
     verbose,
     warnings,
   };

@@ -7,7 +7,19 @@ import { type ScheduleOptions, scheduleOptions } from '../worker/schedules/sched
 import type { Reading } from './environments.ts';
 import type { Variables } from './erb-expression.ts';
 import { settingsFor } from './file-settings.ts';
-import { asNumber, asSwitch, asText, inSeconds, isMap, list, numeric, rulesOf, section } from './values.ts';
+import {
+  asNumber,
+  asSwitch,
+  asText,
+  inSeconds,
+  isMap,
+  list,
+  numeric,
+  positive,
+  rulesOf,
+  seconds,
+  section,
+} from './values.ts';
 import { type ImpliedSettings, workerAliases, workerKeys, workRule } from './worker-settings.ts';
 
 const scheduleRule = rulesOf<ScheduleOptions>(scheduleOptions);
@@ -42,6 +54,9 @@ export const fairturnKeys = {
   timeout: inSeconds(workRule('stopTimeout')).optional(),
   lease: inSeconds(workRule('lease')).optional(),
   max_block: inSeconds(workRule('maxBlock')).optional(),
+  processes: positive.optional(),
+  max_memory: positive.optional(),
+  kill_after: seconds().optional(),
   retry: z.preprocess((value) => asSwitch(asNumber(value)), workRule('retry')).optional(),
   tag: z.preprocess(asText, workRule('tag')).optional(),
   schedules: list(schedule).optional(),

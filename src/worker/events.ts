@@ -27,6 +27,12 @@ export type Listener<Name extends EventName> = (event: WorkerEvents[Name]) => un
 
 const NAMES: readonly EventName[] = ['completed', 'failed', 'dead', 'cancelled', 'expired', 'error'];
 
+export function checkListener(name: EventName, listener: unknown): void {
+  if (!NAMES.includes(name))
+    throw invalidOption('on', `there is no event ${describe(name)}. ${suggest(String(name), NAMES)}`);
+  if (typeof listener !== 'function') throw invalidOption('on', 'the listener must be a function.');
+}
+
 /** Not an EventEmitter, because a listener that throws must not stop the worker or the other listeners. */
 export class Events {
   readonly #listeners = new Map(NAMES.map((name) => [name, new Set<Listener<never>>()]));
@@ -37,11 +43,8 @@ export class Events {
   }
 
   on<Name extends EventName>(name: Name, listener: Listener<Name>): void {
-    const listeners = this.#listeners.get(name);
-    if (!listeners)
-      throw invalidOption('on', `there is no event ${describe(name)}. ${suggest(String(name), NAMES)}`);
-    if (typeof listener !== 'function') throw invalidOption('on', 'the listener must be a function.');
-    listeners.add(listener);
+    checkListener(name, listener);
+    this.#listeners.get(name)?.add(listener);
   }
 
   off<Name extends EventName>(name: Name, listener: Listener<Name>): void {

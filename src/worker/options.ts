@@ -89,7 +89,8 @@ export interface WorkerConfig {
   readonly untilEmpty: boolean;
   readonly retry: number | boolean | undefined;
   readonly schedules: readonly WorkersSchedule[];
-  readonly middleware: readonly RunMiddleware[];
+  /** Metrics add a layer to a worker that has started. They replace the list, since runs under way are walking it. */
+  middleware: readonly RunMiddleware[];
   readonly tag: string;
 }
 

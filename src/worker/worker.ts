@@ -73,6 +73,11 @@ export class Worker implements AsyncDisposable {
     void this.#run(firstTry);
   }
 
+  /** @internal For metrics and the CLI. */
+  get engine(): Engine {
+    return this.#engine;
+  }
+
   on<Name extends EventName>(event: Name, listener: Listener<Name>): this {
     this.#engine.events.on(event, listener);
     return this;

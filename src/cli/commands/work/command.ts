@@ -45,8 +45,16 @@ export function registerWork(program: Command): void {
         'error',
       ]),
     )
-    .option('--metrics-port <port>', "serve Prometheus's /metrics, and /health", parsePort)
+    .option('--metrics-port <port>', "serve Prometheus's /metrics, with /health and /live", parsePort)
     .option('--metrics-host <host>', 'the address for those (default: 127.0.0.1)')
+    .option('--processes <n>', 'run this many workers, under a supervisor that replaces them', parseCount)
+    .option('--max-memory <mb>', 'replace a worker that grows past this many megabytes', parseCount)
+    .option(
+      '--kill-after <seconds>',
+      'kill a worker whose handler outlives its timeout or a cancel by this long (default: 30)',
+      parseDurationFlag,
+    )
+    .addOption(new Option('--supervised').hideHelp())
     .option('--watch', 'restart when the code or the config file changes')
     .addHelpText(
       'after',
@@ -56,10 +64,12 @@ export function registerWork(program: Command): void {
           'work -r jobs.ts -q critical,3 -q default -c 25',
           'work -r jobs.ts -C config/sidekiq.yml -e production',
           'work -C fairturn.yml --metrics-port 9394',
+          'work -r jobs.ts --processes 4 --max-memory 512',
         ),
     )
     .action(async (flags: WorkFlags) => {
       if (flags.watch) await (await import('./watch.ts')).watchWorkers(flags);
+      else if (flags.supervised) await (await import('./supervised/run.ts')).runSupervised(flags);
       else await (await import('./run.ts')).runWorkers(flags);
     });
 }

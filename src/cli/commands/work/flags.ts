@@ -16,5 +16,10 @@ export interface WorkFlags extends StoreFlags {
   logLevel?: 'debug' | 'info' | 'warn' | 'error';
   metricsPort?: number;
   metricsHost?: string;
+  processes?: number;
+  maxMemory?: number;
+  killAfter?: Duration;
+  /** Set by the supervisor, for the workers that it starts. */
+  supervised?: boolean;
   watch?: boolean;
 }

@@ -8,11 +8,12 @@ import { type RunnableJob, specOf } from '../../../job/definition.ts';
 import { describe } from '../../../support/describe.ts';
 import { invalidOption } from '../../../support/options.ts';
 import type { RunMiddleware } from '../../../worker/options.ts';
+import type { Hooks } from './hooks.ts';
 
 export interface JobModules {
   readonly runMiddleware: readonly RunMiddleware[];
   readonly enqueueMiddleware: readonly EnqueueMiddleware[];
-  jobs(client: Client): Promise<RunnableJob[]>;
+  jobs(client: Client, hooks: Hooks): Promise<RunnableJob[]>;
 }
 
 interface Loaded {
@@ -37,17 +38,20 @@ function definitionsIn(value: unknown): unknown[] {
   return items.filter((item) => specOf(item));
 }
 
-async function jobsOf({ path, exports }: Loaded, client: Client): Promise<RunnableJob[]> {
+async function jobsOf({ path, exports }: Loaded, client: Client, hooks: Hooks): Promise<RunnableJob[]> {
+  const hooksBefore = hooks.size;
   let made: unknown;
   try {
-    if (typeof exports.default === 'function') made = await exports.default({ client });
+    if (typeof exports.default === 'function')
+      made = await exports.default(hooks.contextFor(client, relative('.', path)));
   } catch (thrown) {
     throw moduleFailure(path, thrown);
   }
   const definitions = [...Object.values(exports), made].flatMap(definitionsIn);
   // A definition with no handler is exported to be enqueued. One that the function returns was meant to run.
   const jobs = [...definitions.filter((job) => specOf(job)?.run), ...definitionsIn(made)] as RunnableJob[];
-  if (jobs.length > 0 || exports.runMiddleware || exports.enqueueMiddleware) return jobs;
+  if (jobs.length > 0 || exports.runMiddleware || exports.enqueueMiddleware || hooks.size > hooksBefore)
+    return jobs;
   const [bare] = definitions;
   const fix = bare
     ? `Give ${describe(specOf(bare)?.name)} a run function, or export what its handle(run) returns.`
@@ -61,11 +65,11 @@ export async function loadJobModules(paths: readonly string[]): Promise<JobModul
   return {
     runMiddleware: middlewareOf(modules, 'runMiddleware'),
     enqueueMiddleware: middlewareOf(modules, 'enqueueMiddleware'),
-    async jobs(client) {
+    async jobs(client, hooks) {
       const jobs: RunnableJob[] = [];
-      for (const module of modules) jobs.push(...(await jobsOf(module, client)));
+      for (const module of modules) jobs.push(...(await jobsOf(module, client, hooks)));
       if (jobs.length === 0)
-        throw invalidOption('work', 'the modules export middleware, but no job. Add one with -r.');
+        throw invalidOption('work', 'the modules export middleware or hooks, but no job. Add one with -r.');
       return [...new Set(jobs)];
     },
   };

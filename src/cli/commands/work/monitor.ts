@@ -3,34 +3,38 @@ import { once } from 'node:events';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { Client } from '../../../client/client.ts';
+import { Registry } from 'prom-client';
 import { invalidOption } from '../../../support/options.ts';
-import type { WorkerConfig } from '../../../worker/options.ts';
-import { Metrics } from './metrics.ts';
-import type { WorkerSet } from './worker-set.ts';
+import type { WorkFlags } from './flags.ts';
+import { isHealthy, isLive, type WorkerHealth } from './health.ts';
+import type { Log } from './log.ts';
 
-interface MonitorOptions {
-  readonly port: number;
-  readonly host: string | undefined;
-  readonly client: Client;
-  readonly workers: WorkerSet;
-  readonly configs: readonly WorkerConfig[];
+export interface Monitored {
+  metrics(): Promise<string>;
+  workers(): readonly WorkerHealth[];
+  hasStarted(): boolean;
 }
 
-export async function startMonitor(options: MonitorOptions): Promise<{ metrics: Metrics; url: string }> {
-  const { port, host = '127.0.0.1', client, workers, configs } = options;
-  const metrics = new Metrics(client, configs);
+export async function startMonitor(flags: WorkFlags, log: Log, monitored: Monitored): Promise<void> {
+  const { metricsPort: port, metricsHost: host = '127.0.0.1' } = flags;
   const app = new Hono()
     .get('/metrics', async (c) =>
-      c.body(await metrics.scrape(), 200, { 'Content-Type': metrics.contentType }),
+      c.body(await monitored.metrics(), 200, { 'Content-Type': Registry.PROMETHEUS_CONTENT_TYPE }),
     )
     .get('/health', (c) => {
-      const statuses = workers.all.map((worker) => worker.status());
-      // A worker that is quiet or stopping is healthy, or it would be killed while its last jobs finish.
-      const healthy = statuses.length === configs.length && statuses.every((status) => status.storeReachable);
-      return c.json({ healthy, workers: statuses }, healthy ? 200 : 503);
+      const workers = monitored.workers();
+      const healthy = monitored.hasStarted() && isHealthy(workers);
+      return c.json(
+        { healthy, workers: workers.map(({ overdue, ...status }) => status) },
+        healthy ? 200 : 503,
+      );
     })
-    .notFound((c) => c.text('Not found. There are /metrics and /health.\n', 404));
+    .get('/live', (c) => {
+      const workers = monitored.workers();
+      const live = isLive(workers);
+      return c.json({ live, workers }, live ? 200 : 503);
+    })
+    .notFound((c) => c.text('Not found. There are /metrics, /health and /live.\n', 404));
 
   // Handlers run in this process, so the global Request and Response must stay Node's own.
   const server = serve({ fetch: app.fetch, port, hostname: host, overrideGlobalObjects: false });
@@ -40,8 +44,6 @@ export async function startMonitor(options: MonitorOptions): Promise<{ metrics: 
     throw invalidOption('--metrics-port', `can't listen on ${host}:${port}: ${error.message}`);
   });
   const bound = server.address() as AddressInfo;
-  return {
-    metrics,
-    url: `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`,
-  };
+  const url = `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`;
+  log.info({}, `Serving ${url}/metrics, /health and /live.`);
 }

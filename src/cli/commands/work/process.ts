@@ -1,4 +1,5 @@
 // The worker's process: the signals that it obeys, and how it ends.
+import { type ChildProcess, type ForkOptions, fork } from 'node:child_process';
 
 /**
  * One Ctrl-C can arrive as several signals: npm passes the terminal's INT on, and Foreman follows it with TERM.
@@ -6,7 +7,12 @@
  */
 const SAME_KEYPRESS_MS = 100;
 
-export function obeySignals({ stop, quiet }: { stop: () => void; quiet: () => void }): void {
+export interface Orders {
+  readonly stop: () => void;
+  readonly quiet: () => void;
+}
+
+export function obeySignals({ stop, quiet }: Orders): void {
   let isSameKeypress = false;
   const onStopSignal = (signal: NodeJS.Signals): void => {
     if (isSameKeypress) return;
@@ -30,4 +36,20 @@ export function obeySignals({ stop, quiet }: { stop: () => void; quiet: () => vo
  */
 export function exitSoon(): void {
   setImmediate(() => process.stdout.write('', () => process.stderr.write('', () => process.exit())));
+}
+
+/** Runs this command again with other arguments. In a process group of its own, it gets Ctrl-C only from here, and so only once. */
+export function forkCommand(edit: (args: string[]) => string[], options: ForkOptions = {}): ChildProcess {
+  const [, program = '', ...args] = process.argv;
+  return fork(program, edit(args), { ...options, detached: true });
+}
+
+/** Ends a process from `forkCommand`, with whatever its handlers started. */
+export function killGroup(pid: number): void {
+  try {
+    // Windows has no process groups.
+    process.kill(process.platform === 'win32' ? pid : -pid, 'SIGKILL');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
 }

@@ -1,5 +1,5 @@
 // --watch: runs the same command in a child process, and replaces it when a file changes.
-import { type ChildProcess, fork } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { dirname, relative, resolve } from 'node:path';
 import { readConfig } from '../../../config/config.ts';
@@ -8,7 +8,7 @@ import { nextChange, snapshotOf, type Watched } from './changes.ts';
 import type { WorkFlags } from './flags.ts';
 import { createLog } from './log.ts';
 import { DEFAULT_FILE } from './plan.ts';
-import { obeySignals } from './process.ts';
+import { forkCommand, obeySignals } from './process.ts';
 
 const LAST_CHANCE_MS = 3000;
 
@@ -28,16 +28,6 @@ async function watchedFor({
   };
   // It is for the child to report a mistake. Here it is a reason to go on watching.
   return { files: [file], folders: [resolve('.'), ...(await moduleFolders().catch(() => []))] };
-}
-
-function startChild(): ChildProcess {
-  const [, program = '', ...args] = process.argv;
-  // In a process group of its own, it gets Ctrl-C only from here, and so only once.
-  return fork(
-    program,
-    args.filter((arg) => arg !== '--watch'),
-    { detached: true },
-  );
 }
 
 /** The second TERM stops a worker at once, unless a handler blocks its event loop. */
@@ -62,7 +52,7 @@ export async function watchWorkers(flags: WorkFlags): Promise<void> {
   while (!stopping.signal.aborted) {
     const watched = await watchedFor(flags);
     const before = await snapshotOf(watched);
-    child = startChild();
+    child = forkCommand((args) => args.filter((arg) => arg !== '--watch'));
     const exited = once(child, 'exit');
     const announceEnd = (): void =>
       log.warn({}, 'The worker has ended. It starts again when a file changes.');
