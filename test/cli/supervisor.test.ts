@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectCliError } from '../support/cli.ts';
+import { expectPromtoolToAccept, seriesOf } from '../support/metrics.ts';
 import { isRunning, supervisedProject } from './supervisor-support.ts';
 
 describe('stopping', () => {
@@ -119,6 +120,33 @@ test('a later failure is tried again after a longer wait each time', async () =>
   ]);
   rmSync(join(cwd, 'down'));
   await supervisor.until(/^Working on/, 2);
+});
+
+test('one /metrics adds up the workers, and its counts outlast them', async () => {
+  const { client, supervise } = await supervisedProject();
+  await client.enqueue('Held', null, { delay: '1h' });
+  const supervisor = supervise('--processes 2 -c 3 --metrics-port 0');
+  const [url] = await supervisor.printed(/http:\/\/127[\d.:]+/);
+  const text = async () => (await fetch(`${url}/metrics`)).text();
+  const shows = (completed) =>
+    expect
+      .poll(async () => seriesOf(await text()))
+      .toMatchObject({
+        'jobs_total{queue="default",name="Held",outcome="completed"}': completed,
+        'job_run_seconds_count{queue="default",name="Held"}': completed,
+        'slots{worker="default"}': 6,
+        'store_reachable{worker="default"}': 1,
+        'queue_waiting{queue="default"}': 0,
+        jobs_scheduled: 1,
+      });
+  await client.enqueueMany('Held', Array(20).fill({ input: null }));
+  await shows(20);
+
+  for (const pid of supervisor.pids()) process.kill(pid, 'SIGKILL');
+  await client.enqueue('Held');
+  await shows(21);
+  expectPromtoolToAccept(await text());
+  for (const path of ['health', 'live']) expect((await fetch(`${url}/${path}`)).status).toBe(200);
 });
 
 test.each([

@@ -2,19 +2,16 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectCliError } from '../support/cli.ts';
+import { seriesOf } from '../support/metrics.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { echoed, entriesOf, project } from './work-support.ts';
 
 async function monitored(start, args = '') {
   const worker = start(`-r jobs.ts --metrics-port 0 ${args}`);
   const [, url, port] = await worker.printed(/Serving (http:\/\/127\.0\.0\.1:(\d+))/);
-  const scrape = async () => {
-    const lines = (await (await fetch(`${url}/metrics`)).text()).match(/^fairturn_.*/gm) ?? [];
-    return Object.fromEntries(
-      lines.map((line) => line.slice(9).split(' ')).map(([name, value]) => [name, Number(value)]),
-    );
-  };
-  return { worker, port, scrape, health: async () => (await fetch(`${url}/health`)).status };
+  const scrape = async () => seriesOf(await (await fetch(`${url}/metrics`)).text());
+  const statusOf = (path) => async () => (await fetch(`${url}/${path}`)).status;
+  return { worker, port, scrape, health: statusOf('health'), live: statusOf('live') };
 }
 
 describe('--metrics-port', () => {
@@ -56,7 +53,7 @@ describe('--metrics-port', () => {
     const server = await startRedis();
     const { start } = await project({ 'fairturn.yml': `url: ${server.url}` });
     await server.kill();
-    const { worker, health, scrape } = await monitored(start);
+    const { worker, health, live, scrape } = await monitored(start);
     await worker.printed(/Working on/);
     expect(await health()).toBe(503);
 
@@ -64,6 +61,7 @@ describe('--metrics-port', () => {
     await expect.poll(health).toBe(200);
     await server.kill();
     await expect.poll(health).toBe(503);
+    expect(await live()).toBe(200);
     const metrics = await scrape();
     expect(metrics['store_reachable{worker="default"}']).toBe(0);
     expect(Object.keys(metrics)).not.toContain('queue_waiting{queue="default"}');

@@ -1,5 +1,6 @@
 // Runs the examples of the manual's core pages. A block that starts with an import, or with a file's name,
-// begins a program; any other goes on with the one before. A `// →` comment is a line that it must print.
+// begins a program; any other goes on with the one before. A `// →` comment is a line that it must print,
+// and a `# →` comment under a command is one of the lines that the command prints.
 import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -15,6 +16,9 @@ const RUN_HERE = [
   'docs/ordering.md',
   'docs/api.md',
   'docs/bullmq.md',
+  'docs/nestjs.md',
+  'docs/fastify.md',
+  'docs/bulk-inserts.md',
   'docs/run-once.md',
   'docs/debounce.md',
   'docs/ordered-events.md',
@@ -30,7 +34,10 @@ function stepsOf(page) {
     const file = /^(?:\/\/|#) (\S+\.(?:ts|yml))\n/.exec(code)?.[1];
     if (language === 'sh')
       steps.push(
-        ...[...code.matchAll(/^npx fairturn (.*)$/gm)].map(([, line]) => ({ command: line.split(' ') })),
+        ...[...code.matchAll(/^npx fairturn (.*)$(?:\n# → (.*))?/gm)].map(([, line, prints]) => ({
+          command: line.split(' '),
+          prints,
+        })),
       );
     else if (file || code.startsWith('import'))
       steps.push({ file: file ?? `example-${steps.length}.mjs`, code });
@@ -43,7 +50,7 @@ function projectFolder() {
   const folder = scratchFolder();
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(ROOT, join(folder, 'node_modules/fairturn'));
-  for (const name of ['zod', '@photostructure'])
+  for (const name of ['zod', '@photostructure', '@nestjs', 'reflect-metadata', 'fastify'])
     symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   return folder;
 }
@@ -53,9 +60,10 @@ test.each(RUN_HERE)('the examples of %s print what they say', async (page) => {
   const node = (...args) => promisify(execFile)(process.execPath, args, { cwd });
   const steps = stepsOf(page);
   expect(steps).not.toEqual([]);
-  for (const { command, file, code } of steps) {
+  for (const { command, prints, file, code } of steps) {
     if (command) {
-      await node(join(ROOT, 'dist/cli/main.js'), ...command);
+      const { stdout } = await node(join(ROOT, 'dist/cli/main.js'), ...command);
+      if (prints) expect(stdout.split('\n')).toContain(prints);
       continue;
     }
     writeFileSync(join(cwd, file), code);

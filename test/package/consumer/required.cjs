@@ -1,4 +1,5 @@
 const { connect, defineJob } = require('fairturn');
+const { createMetrics } = require('fairturn/metrics');
 const { createTestClient } = require('fairturn/testing');
 const { createDashboard } = require('fairturn/web');
 
@@ -8,6 +9,10 @@ async function main() {
   await client.enqueue(greet, 'CommonJS');
   const worker = await client.work({ jobs: [greet], untilEmpty: true });
   await worker.stopped;
+  require('node:assert').match(
+    await createMetrics(client, { workers: [worker] }).metrics(),
+    /^fairturn_slots/m,
+  );
   await client.close();
   console.log(typeof createTestClient, typeof createDashboard);
 }

@@ -4,8 +4,10 @@ import {
   defineJob,
   type Explanation,
   FairturnError,
+  type ModuleContext,
   type StrategyFactory,
 } from 'fairturn';
+import { createMetrics } from 'fairturn/metrics';
 import { createTestClient } from 'fairturn/testing';
 import { serveDashboard } from 'fairturn/web';
 import { z } from 'zod';
@@ -22,6 +24,16 @@ export const open = () => connect({ queues: { reports: { dynamic: true } } });
 export const queueOf = (client: Client) => client.queue('reports');
 export const openForTests = () => createTestClient();
 export const openDashboard = (client: Client) => serveDashboard(client, { port: 0 });
+
+export const metricsOf = async (client: Client) =>
+  createMetrics(client, { workers: [await client.work({ jobs: [report] })] }).metrics();
+
+export function setUp({ on, addSchedules }: ModuleContext): void {
+  on('dead', ({ error }) => error.message);
+  addSchedules([{ job: report, every: '1h', input: { id: 1 } }]);
+  // @ts-expect-error an id is a number
+  addSchedules([{ job: report, every: '1h', input: { id: 'one' } }]);
+}
 
 const inOrder: StrategyFactory = ({ queues }) => ({ next: () => queues.map(({ name }) => name) });
 
