@@ -34,4 +34,13 @@ describe('a short chaos run', { timeout: 240_000 }, () => {
     const { failures } = await run({ store: 'sqlite', jobs: 200, faults: 0, plant });
     expect(failures).toEqual([expect.stringMatching(failure)]);
   });
+
+  test.for([
+    ['lost-child', /^lost: planted/],
+    ['twin-child', /^made twice: planted/],
+  ])('fails on a planted %s', async ([plant, failure]) => {
+    const { failures } = await run({ store: 'sqlite', jobs: 200, faults: 0, plant });
+    expect(failures).toContainEqual(expect.stringMatching(failure));
+    expect(failures.filter((line) => !line.includes('planted'))).toEqual([]);
+  });
 });

@@ -35,7 +35,7 @@ export function flowJob(note, onFanOut) {
     const outcomes = [];
     const make = async (call) => {
       const { name: step, kind, ms } = call;
-      if (kind === 'sleep') return void (await context.sleep(step, `${ms}ms`));
+      if (kind === 'sleep') return context.sleep(step, `${ms}ms`);
       if (call.plans?.length > BATCH) onFanOut(job);
       if (kind !== 'step') return outcomeOfChildren(call, job, context);
       const value = await context.step(step, () => {

@@ -11,6 +11,7 @@ import type { Logger } from '../../support/logger.ts';
 import { suggest } from '../../support/options.ts';
 import { Context, type Controls, type Enqueuing } from './context.ts';
 import type { Claimed, Ending, Endings } from './ending.ts';
+import { OpenCalls } from './open-calls.ts';
 import type { Snooze } from './snooze.ts';
 import type { WorkerConfig } from '../options.ts';
 
@@ -44,8 +45,7 @@ export class Execution implements Claimed, Controls, FlowAttempt {
   #cancelTimeout: (() => void) | undefined;
   #snooze: Snooze | undefined;
   #flow: Flow | undefined;
-  /** Each stops the wait for something that is suspended, and so will never return: the handler, and then its middleware. */
-  readonly #giveUps: (() => void)[] = [];
+  readonly #openCalls = new OpenCalls();
   #progress: { json: string; sent: Promise<void> } | undefined;
   #lastProgress: Promise<void> | undefined;
 
@@ -75,7 +75,7 @@ export class Execution implements Claimed, Controls, FlowAttempt {
   }
 
   suspend(): void {
-    this.#giveUps.pop()?.();
+    this.#openCalls.giveUpInnermost();
   }
 
   fail(error: FairturnError): unknown {
@@ -174,34 +174,23 @@ export class Execution implements Claimed, Controls, FlowAttempt {
     const from = (index: number): unknown => {
       const layer = middleware[index];
       if (layer) return layer({ job, input }, async () => from(index + 1));
-      return this.isSuspended ? undefined : this.#unlessSuspended(() => run?.(input, job), true);
+      return this.isSuspended ? undefined : this.#handled(() => run?.(input, job));
     };
     return inTraceContext(job.meta, () =>
-      middleware.length > 0 ? this.#unlessSuspended(() => from(0), false) : from(0),
+      middleware.length > 0 ? this.#openCalls.follow(() => from(0)) : from(0),
     );
   }
 
-  /** What `call` gives, once a handler's flow has had its say. Or `undefined`, as soon as it is suspended. */
-  #unlessSuspended(call: () => unknown, isHandler: boolean): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      const depth = this.#giveUps.push(() => resolve(undefined)) - 1;
-      const leave = (flowEnding: (flow: Flow) => Promise<void>, settle: () => void): void => {
-        if (this.#giveUps.length > depth) this.#giveUps.length = depth;
-        if (isHandler && this.#flow && !this.isSuspended) void flowEnding(this.#flow).then(settle);
-        else settle();
-      };
-      new Promise((give) => give(call())).then(
-        (result) =>
-          leave(
-            (flow) => flow.returned(),
-            () => resolve(result),
-          ),
-        (error: unknown) =>
-          leave(
-            (flow) => flow.leave(),
-            () => reject(error),
-          ),
-      );
-    });
+  /** What the handler gives, once its flow has had its say. */
+  async #handled(handler: () => unknown): Promise<unknown> {
+    let result: unknown;
+    try {
+      result = await this.#openCalls.follow(handler);
+    } catch (error) {
+      if (this.#flow && !this.isSuspended) await this.#flow.leave();
+      throw error;
+    }
+    if (this.#flow && !this.isSuspended) await this.#flow.returned();
+    return result;
   }
 }
