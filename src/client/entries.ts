@@ -3,7 +3,8 @@ import { type Destination, GONE, removed } from '../job/destination.ts';
 import { type JobInfo, jobInfo } from '../job/info.ts';
 import { isJunk, type Job, type Junk, readJob } from '../job/payload.ts';
 import type { Commit, Entry } from '../store/commit.ts';
-import type { Core } from './core.ts';
+import type { Store } from '../store/store.ts';
+import type { Clock } from '../support/clock.ts';
 
 export function jobOf(entry: Entry): Job | Junk {
   return readJob(entry.payload, entry.queue);
@@ -19,6 +20,9 @@ export function deletionOf(entry: Entry): Destination {
 }
 
 /** Says which were made, once those have reached the descendants of any parent that they changed. */
-export async function commitAll(core: Core, commits: readonly Commit[]): Promise<readonly boolean[]> {
+export async function commitAll(
+  core: { readonly ready: () => Promise<Store>; readonly clock: Clock },
+  commits: readonly Commit[],
+): Promise<readonly boolean[]> {
   return new Errands(await core.ready(), core.clock).commit(commits);
 }

@@ -3,7 +3,7 @@
 import { revived } from '../job/destination.ts';
 import type { Child, Effect } from '../job/effect.ts';
 import { isLive } from '../job/info.ts';
-import { positionOf, STEP_SPAN } from '../job/lineage.ts';
+import { outcomeKey, positionOf, STEP_SPAN } from '../job/lineage.ts';
 import type { NewJob } from '../job/new-job.ts';
 import type { ChildrenHead } from '../job/steps.ts';
 import type { Commit } from '../store/commit.ts';
@@ -57,19 +57,31 @@ export class FanOut {
   async #revive(children: readonly Child[], clock: Clock): Promise<void> {
     const journal = this.#journal;
     const gone = new Set<string>();
-    await journal.patiently(async () => {
-      for await (const page of foundPages(journal.store, children)) {
-        const commits: Commit[] = [];
+    /** Gives those that changed between the reading and the commit. */
+    const look = async (some: readonly Child[], mayRevive: boolean): Promise<Child[]> => {
+      const missed: Child[] = [];
+      for await (const page of foundPages(journal.store, some)) {
+        const plans: (readonly [Child, Commit])[] = [];
         for (const { item: child, entry, job } of page) {
-          if (job && entry.state === 'dead')
-            commits.push({ move: { entry, destination: revived(job, clock.now()) } });
-          else if (job && isLive(entry.state))
-            commits.push({ effects: [{ kind: 'reopen', journal: journal.id, ...child }] });
-          else gone.add(child.id);
+          if (job && isLive(entry.state))
+            plans.push([child, { effects: [{ kind: 'reopen', journal: journal.id, ...child }] }]);
+          else if (!job || entry.state !== 'dead') gone.add(child.id);
+          else if (mayRevive)
+            plans.push([child, { move: { entry, destination: revived(job, clock.now()) } }]);
         }
-        await journal.commit(commits);
+        const made = await journal.commit(
+          plans.map(([child, { move, effects = [] }]) => ({
+            move,
+            effects: [...effects, this.#forgetting([child])],
+          })),
+        );
+        missed.push(...plans.flatMap(([child], index) => (made[index] ? [] : child)));
       }
-    });
+      return missed;
+    };
+    const missed = await journal.patiently(() => look(children, true));
+    // Someone has retried or deleted those. One that is dead again has had its run.
+    await journal.patiently(() => look(missed, false));
     if (gone.size === 0) return;
     // Someone may have retried one of those, which has since completed.
     const failed = await this.#failedIn([
@@ -78,6 +90,12 @@ export class FanOut {
     ]);
     const indexes = failed.filter(({ id }) => gone.has(id)).map(({ position }) => position % STEP_SPAN);
     await this.#add(indexes, (next) => ({ rerun: next }));
+  }
+
+  /** For children that are to run again, so that each can fail for a new reason. */
+  #forgetting(children: readonly Child[]): Effect {
+    const keys = children.map(({ position }) => outcomeKey(position, true));
+    return { kind: 'forget', journal: this.#journal.id, keys };
   }
 
   #failedIn(span: readonly [number, number]): Promise<Child[]> {
@@ -97,6 +115,7 @@ export class FanOut {
         }));
         await this.#move(progress((indexes[end - 1] as number) + 1), [
           { kind: 'enlist', journal: this.#journal.id, children },
+          ...(this.step.head.rerun === undefined ? [] : [this.#forgetting(children)]),
           ...batch.map((job): Effect => ({ kind: 'add', job, dueAtMs: job.dueAtMs })),
         ]);
       }

@@ -24,9 +24,10 @@ export type Expectation =
   /** With no `head`, that the journal has no such step. */
   | { readonly kind: 'step'; readonly journal: string; readonly step: number; readonly head?: string };
 
-type JournalEffect = {
-  readonly journal: string;
-} /** Writes a step's head, and with a `key` a value too. */ & (
+type JournalEffect = { readonly journal: string } & JournalChange;
+
+type JournalChange =
+  /** Writes a step's head, and with a `key` a value too. */
   | {
       readonly kind: 'record';
       readonly step: number;
@@ -38,7 +39,8 @@ type JournalEffect = {
   | { readonly kind: 'enlist'; readonly children: readonly Child[] }
   /**
    * For a child that is listed: writes a value, and lists the child as failed or not at all. If that leaves a suspended
-   * parent with nothing to wait for, it resumes.
+   * parent with nothing to wait for, it resumes. A value that is there stays unless the parent waits for that step,
+   * since the handler may have been given it.
    */
   | (Child & {
       readonly kind: 'report';
@@ -48,9 +50,10 @@ type JournalEffect = {
     })
   /** Lists a failed child as pending again. */
   | (Child & { readonly kind: 'reopen' })
+  /** Removes values. */
+  | { readonly kind: 'forget'; readonly keys: readonly string[] }
   /** For a journal that is small enough for one call. */
-  | { readonly kind: 'erase' }
-);
+  | { readonly kind: 'erase' };
 
 export type Effect =
   | JournalEffect

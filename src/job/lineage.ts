@@ -2,8 +2,7 @@
 import type { ErrorCode } from '../support/errors.ts';
 import type { Child, Effect } from './effect.ts';
 import { errand } from './errand.ts';
-import type { NewJob } from './new-job.ts';
-import { edited, type Job, textField } from './payload.ts';
+import { edited, type Job, type StoredJob, textField } from './payload.ts';
 
 /** A child's position in its parent's journal is its step's number times this, plus its index. lua/journals.lua has it too. */
 export const STEP_SPAN = 2 ** 17;
@@ -42,7 +41,12 @@ export function inheritsPriority(job: Job): boolean {
   return job.fields.fairturn_inherits === true;
 }
 
-export function asChild(job: NewJob, parentId: string, position: number, inherits: boolean): NewJob {
+export function asChild<New extends StoredJob>(
+  job: New,
+  parentId: string,
+  position: number,
+  inherits: boolean,
+): New {
   const parent = `"fairturn_parent":${JSON.stringify(parentId)},"fairturn_position":${position}`;
   return {
     ...job,

@@ -2,6 +2,7 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { RunMiddleware } from '../worker/options.ts';
 import { overdueIn } from '../worker/overdue.ts';
+import { Context } from '../worker/running/context.ts';
 import type { Worker } from '../worker/worker.ts';
 
 const OUTCOMES = ['completed', 'failed', 'dead', 'cancelled', 'expired'] as const;
@@ -83,8 +84,8 @@ export class WorkerMetrics {
 
   readonly #time: RunMiddleware = async ({ job }, next) => {
     const labels = { queue: job.queue, name: job.name };
-    if (job.enqueuedAt)
-      this.#waits.observe(labels, Math.max(0, Date.now() - job.enqueuedAt.getTime()) / 1000);
+    const sinceMs = Context.waitsSinceMs(job);
+    if (sinceMs !== undefined) this.#waits.observe(labels, Math.max(0, Date.now() - sinceMs) / 1000);
     const ended = this.#runs.startTimer(labels);
     try {
       return await next();

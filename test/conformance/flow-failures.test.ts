@@ -1,6 +1,6 @@
 // Each way in which a child can end, and the retry of a parent that died.
 import { defineJob, PermanentError } from 'fairturn';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import {
   doublingJob,
@@ -78,6 +78,12 @@ const ENDINGS = {
     },
   },
 };
+
+function numberedFailures() {
+  const run = () => Promise.reject(new PermanentError(`failure ${++kids.failures}`));
+  const kids = { failures: 0, job: defineJob({ name: 'Numbered', run }) };
+  return kids;
+}
 
 forEachStore((conforms) => {
   for (const [title, { code, says, fails, options, end }] of Object.entries(ENDINGS)) {
@@ -197,6 +203,35 @@ forEachStore((conforms) => {
     expect(await remainsIn(url)).toEqual([]);
   });
 
+  for (const how of ['delete', 'retry']) {
+    conforms(
+      `a parent's retry runs a child once when it meets the child's ${how}`,
+      FLOWS,
+      async ({ client }) => {
+        const { job: double, failing, ran } = doublingJob();
+        const jobs = [parentJob((_, job) => job.child('kid', double, 1)), double];
+        failing.add(1);
+        const { id: parentId } = await runFlow(client, jobs);
+        const [{ id }] = await listed(client, 'dead', { parentId });
+        failing.clear();
+        await client.job(parentId).retry();
+
+        const { journals } = await client.core.ready();
+        const find = journals.find.bind(journals);
+        let hasMet = false;
+        vi.spyOn(journals, 'find').mockImplementation(async (ids) => {
+          const found = await find(ids);
+          if (hasMet || !ids.includes(id)) return found;
+          hasMet = true;
+          await client.job(id)[how]();
+          return found;
+        });
+        await drain(client, { jobs, concurrency: 1 });
+        expect([hasMet, await client.job(parentId).result(), ran]).toEqual([true, 2, [1, 1]]);
+      },
+    );
+  }
+
   conforms(
     'each retry of a parent runs its failed children once more, at any depth',
     FLOWS,
@@ -239,6 +274,55 @@ forEachStore((conforms) => {
       expect(ran.sort()).toEqual([1, 1, 2, 2]);
     },
   );
+
+  conforms(
+    'the reason that a handler was given stays, whatever becomes of the child',
+    FLOWS,
+    async ({ url }) => {
+      const { client, passMinutes } = await openClientWithClock(url);
+      const reasons = [];
+      const jobs = [
+        parentJob(async (_, job) => {
+          const outcomes = await job.children('kids', 'Numbered', items([0, 1]), { settled: true });
+          reasons.push(outcomes.map(({ reason }) => reason.message));
+          await job.sleep('later', '1m');
+        }),
+        numberedFailures().job,
+      ];
+      const parentId = await client.enqueue(jobs[0]);
+      await client.work({ jobs });
+      await expect.poll(() => stateOf(client, parentId)).toBe('scheduled');
+      const [retried, deleted] = (await listed(client, 'dead', { parentId })).map(({ id }) => client.job(id));
+      await deleted.delete();
+      await retried.retry();
+      await expect.poll(async () => (await retried.get()).error.message).toBe('failure 3');
+      passMinutes(1);
+      await client.job(parentId).retry();
+      await client.job(parentId).result();
+      expect(reasons).toEqual([reasons[0], reasons[0]]);
+    },
+  );
+
+  conforms("a parent that dies again gives its child's latest reason", FLOWS, async ({ client }) => {
+    const hasEnded = async ({ id }) => (await client.job(id).get()).steps[0]?.failed === 1;
+    const parent = parentJob(async (_, job) => {
+      const kid = job.child('kid', 'Numbered');
+      // The child fails before its parent is suspended, and so while nothing waits for it.
+      await expect.poll(() => kids.failures).toBe(expected);
+      await expect.poll(() => hasEnded(job)).toBe(true);
+      return kid;
+    });
+    const kids = numberedFailures();
+    let expected = 1;
+    const jobs = [parent, kids.job];
+    const parentId = await client.enqueue(parent);
+    for (; expected <= 3; expected++) {
+      if (expected === 3) await client.deleteJobs({ state: 'dead', name: 'Numbered' });
+      await client.job(parentId).retry();
+      await drain(client, { jobs, concurrency: 2 });
+      expect((await client.job(parentId).get()).error.message).toContain(`failure ${expected}`);
+    }
+  });
 
   conforms(
     'a retry reruns the children of a failure that was wrapped, and not of one that was replaced',

@@ -3,6 +3,7 @@ import { createMetrics } from 'fairturn/metrics';
 import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
 import { openClient } from '../support/clients.ts';
+import { FLOWS, parentJob } from '../support/flows.ts';
 import { expectPromtoolToAccept, seriesOf } from '../support/metrics.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { forEachStore } from '../support/stores.ts';
@@ -30,6 +31,16 @@ forEachStore((conforms) => {
         'slots_overdue{worker="default"}': 1,
       });
     expectPromtoolToAccept(await registry.metrics());
+  });
+
+  conforms("doesn't take a parent's wait for its child as time in the queue", FLOWS, async ({ client }) => {
+    const flow = [parentJob((_, job) => job.child('kid', jobs[0])), jobs[0]];
+    const registry = createMetrics(client, { workers: [await client.work({ jobs: flow })] });
+    await client.job(await client.enqueue(flow[0])).result();
+    expect(seriesOf(await registry.metrics())).toMatchObject({
+      'job_wait_seconds_count{queue="default",name="Parent"}': 1,
+      'job_run_seconds_count{queue="default",name="Parent"}': 2,
+    });
   });
 
   conforms('counts the jobs in each state', ['listings'], async ({ client }) => {

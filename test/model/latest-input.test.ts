@@ -46,7 +46,7 @@ async function watch(client, trial) {
   };
   wrap(store, 'add', (jobs, results) => jobs.filter((_, index) => !results[index]));
   wrap(store.records, 'find', () => []);
-  wrap(store.records, 'commit', (commits, made) =>
+  wrap(store.journals, 'commit', (commits, made) =>
     commits.flatMap(({ move, rewrite, flag, effects }, index) => {
       trial.seen.add(
         !made[index]

@@ -40,10 +40,20 @@ export function reopen({ db }: Transaction, { journal, position, id }: Of<'reope
   );
 }
 
+export function forget({ db }: Transaction, { journal, keys }: Of<'forget'>): void {
+  for (const key of keys) db.run('DELETE FROM step_values WHERE journal = ? AND key = ?', journal, key);
+}
+
 function hasPending({ db }: Transaction, journal: string, step: number): boolean {
   const sql = `SELECT 1 FROM children INDEXED BY children_by_state
     WHERE journal = ? AND failed = 0 AND position >= ? AND position < ? LIMIT 1`;
   return db.get(sql, journal, positionOf(step, 0), positionOf(step + 1, 0)) !== undefined;
+}
+
+function isFinal({ db }: Transaction, journal: string, step: number, key: string): boolean {
+  const sql = `SELECT 1 FROM step_values JOIN steps USING (journal)
+    WHERE journal = ? AND number = ? AND key = ? AND NOT awaited`;
+  return db.get(sql, journal, step, key) !== undefined;
 }
 
 /** Says whether that was the last thing that the parent waited for. */
@@ -55,8 +65,8 @@ export function report(
   const change = failed ? 'UPDATE children SET failed = 1' : 'DELETE FROM children';
   if (db.run(`${change} WHERE journal = ? AND position = ? AND id = ?`, journal, position, id) === 0)
     return false;
-  putValue(transaction, journal, key, value);
   const step = stepAt(position);
+  if (!failed || !isFinal(transaction, journal, step, key)) putValue(transaction, journal, key, value);
   return (
     !hasPending(transaction, journal, step) &&
     db.run('UPDATE steps SET awaited = 0 WHERE journal = ? AND number = ? AND awaited', journal, step) > 0 &&

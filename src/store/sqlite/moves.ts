@@ -6,7 +6,7 @@ import { endOfBatch } from '../../support/batches.ts';
 import { CALL_LIMITS } from '../limits.ts';
 import { Barriers, type Blocked, blockedIn, type FactsRow, factsOf } from './barriers.ts';
 import { putCell } from './cells.ts';
-import { awaitSteps, enlist, erase, record, reopen, report } from './journals.ts';
+import { awaitSteps, enlist, erase, forget, record, reopen, report } from './journals.ts';
 import { moveSome } from './rerank.ts';
 import { Totals } from './totals.ts';
 import { isRanking, LIMIT, type Transaction, tenantKey } from './transaction.ts';
@@ -187,6 +187,8 @@ function carryOutOne(transaction: Transaction, effect: Effect): void {
       return report(transaction, effect) ? resume(transaction, effect.journal) : undefined;
     case 'reopen':
       return reopen(transaction, effect);
+    case 'forget':
+      return forget(transaction, effect);
     case 'erase':
       return void erase(transaction, effect.journal);
   }

@@ -2,6 +2,7 @@ import type { Flow } from '../../flow/flow.ts';
 import type { JobContext } from '../../job/definition.ts';
 import { copyOfOptions, type EnqueueOptions } from '../../job/enqueue-options.ts';
 import { DEEPEST_JOB, exactJson } from '../../job/json.ts';
+import { waitsSinceMs } from '../../job/lineage.ts';
 import type { Job } from '../../job/payload.ts';
 import { fieldText } from '../../job/payload-editor.ts';
 import { type JobLogger, type Logger, withFields } from '../../support/logger.ts';
@@ -52,6 +53,11 @@ export class Context implements JobContext {
     this.#job = job;
     this.#controls = controls;
     this.#services = services;
+  }
+
+  /** For middleware of our own. `enqueuedAt` would count the time that a parent waited for its children. */
+  static waitsSinceMs(context: JobContext): number | undefined {
+    return waitsSinceMs((context as Context).#job);
   }
 
   get signal(): AbortSignal {

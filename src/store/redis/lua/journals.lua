@@ -34,6 +34,8 @@ local function reopen(effect)
   redis.call('ZADD', keyOf(effect.journal, 'pending'), effect.position, effect.id)
 end
 
+local function forget(effect) base.inBatches('HDEL', keyOf(effect.journal, 'values'), effect.keys) end
+
 local function erase(effect)
   local journal = effect.journal
   redis.call('UNLINK', keyOf(journal, 'steps'), keyOf(journal, 'values'), keyOf(journal, 'pending'), keyOf(journal, 'failed'),
@@ -46,8 +48,9 @@ local function report(effect)
   local journal, id = effect.journal, effect.id
   if redis.call('ZREM', keyOf(journal, 'pending'), id) == 0 and redis.call('ZREM', keyOf(journal, 'failed'), id) == 0 then return false end
   if effect.failed then redis.call('ZADD', keyOf(journal, 'failed'), effect.position, id) end
-  putValue(effect)
   local step, awaited = math.floor(effect.position / STEP_SPAN), keyOf(journal, 'awaited')
+  local isFinal = effect.failed and redis.call('HEXISTS', keyOf(journal, 'values'), effect.key) == 1 and redis.call('SISMEMBER', awaited, step) == 0
+  if not isFinal then putValue(effect) end
   return count(journal, 'pending', step) == 0 and redis.call('SREM', awaited, step) == 1 and redis.call('EXISTS', awaited) == 0
 end
 
@@ -74,6 +77,6 @@ end
 local function remove(id) redis.call('HDEL', SUSPENDED, id) end
 
 return {
-  IDS = IDS, SUSPENDED = SUSPENDED, keyOf = keyOf, count = count, record = record, enlist = enlist, reopen = reopen, erase = erase,
-  report = report, suspend = suspend, read = read, remove = remove,
+  IDS = IDS, SUSPENDED = SUSPENDED, keyOf = keyOf, count = count, record = record, enlist = enlist, reopen = reopen,
+  forget = forget, erase = erase, report = report, suspend = suspend, read = read, remove = remove,
 }
