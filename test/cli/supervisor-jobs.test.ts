@@ -104,6 +104,16 @@ test('a worker that blocks past max_block is killed, and its job returns as afte
   await supervisor.until(/^Recovered 1 job/);
 });
 
+test('a worker that is slow to load is not taken for blocked', async () => {
+  const { client, supervise, resultOf } = await setUp(sqlite, {
+    'fairturn.yml': 'max_block: 100ms',
+    'slow.mjs': 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);',
+  });
+  const id = await client.enqueue('Held');
+  supervise('-r slow.mjs --processes 1 --kill-after 0');
+  expect(await resultOf(id)).toMatchObject({ attempt: 1 });
+});
+
 test("a crashed worker's job returns without waiting for the lease", async () => {
   const { client, supervise } = await setUp(sqlite, { 'fairturn.yml': 'lease: 1h' });
   await client.enqueue('Exit');

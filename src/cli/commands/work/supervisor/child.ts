@@ -173,7 +173,8 @@ export class Child {
       const overdue = { ...job, forMs };
       this.#kill(`${overdueText(overdue)}, and blocks the event loop`, { overdueId: job.id }, overdue);
     } else if (this.#stopping && performance.now() > this.#stopping.byMs) this.#killToStop();
-    else if (blockedMs >= limits.maxBlockMs + limits.killAfterMs)
+    // Loading its modules blocks it too, and may take any time.
+    else if ((job || this.hasStarted) && blockedMs >= limits.maxBlockMs + limits.killAfterMs)
       this.#kill(`its event loop has been blocked for ${formatDuration(blockedMs)}`, undefined, job);
   }
 
