@@ -107,7 +107,8 @@ test('a worker that blocks past max_block is killed, and its job returns as afte
 test('a worker that is slow to load is not taken for blocked', async () => {
   const { client, supervise, resultOf } = await setUp(sqlite, {
     'fairturn.yml': 'max_block: 100ms',
-    'slow.mjs': 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);',
+    'slow.mjs':
+      'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000); export * from "./jobs.mjs";',
   });
   const id = await client.enqueue('Held');
   supervise('-r slow.mjs --processes 1 --kill-after 0');

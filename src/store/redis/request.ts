@@ -74,7 +74,9 @@ export function encodeJob(job: StoredJob, payloads: Payloads): Record<string, un
 /** Lua passes a run's jobs to one command, and can pass no more than 8,000 values. */
 const LONGEST_RUN = 1000;
 
-function areAlike(job: NewJob, other: NewJob): boolean {
+type Arriving = StoredJob & Partial<NewJob>;
+
+function areAlike(job: Arriving, other: Arriving): boolean {
   return (
     !job.unique &&
     !other.unique &&
@@ -89,23 +91,29 @@ function areAlike(job: NewJob, other: NewJob): boolean {
   );
 }
 
-/** Neighbours that are alike form a run, whose facts are sent once. */
-export function encodeNewJobs(jobs: readonly NewJob[], payloads: Payloads): object {
+/** Neighbours that are alike form a run (lua/runs.lua), whose facts are sent once. `termsOf` gives any more of them. */
+function encodeRuns<Job extends Arriving>(
+  jobs: readonly Job[],
+  payloads: Payloads,
+  termsOf?: (first: Job) => object,
+): object {
   const runs: { count: number }[] = [];
   const [firstPayload] = jobs.map((job) => payloads.add(safeForRuby(job.payload)));
   jobs.forEach((job, index) => {
     const run = runs.at(-1);
-    if (run && run.count < LONGEST_RUN && areAlike(job, jobs[index - 1] as NewJob)) run.count++;
-    else {
-      const unless = job.unless && encodeCell(job.unless);
-      const effects = encodeEffects(job.effects, payloads);
-      runs.push(
-        Object.assign(factsOf(job), { needs: job.needs, atMs: job.dueAtMs, unless, effects, count: 1 }),
-      );
-    }
+    if (run && run.count < LONGEST_RUN && areAlike(job, jobs[index - 1] as Job)) run.count++;
+    else runs.push(Object.assign(factsOf(job), termsOf?.(job), { atMs: job.dueAtMs, count: 1 }));
   });
   // The ids that we make are their own record keys.
   return { runs, firstPayload, ids: jobs.map((job) => job.id), priorities: jobs.map((job) => job.priority) };
+}
+
+export function encodeNewJobs(jobs: readonly NewJob[], payloads: Payloads): object {
+  return encodeRuns(jobs, payloads, ({ needs, unless, effects }) => ({
+    needs,
+    unless: unless && encodeCell(unless),
+    effects: encodeEffects(effects, payloads),
+  }));
 }
 
 /** A time to live that Redis takes. */
@@ -113,8 +121,7 @@ function lifetime(forMs: number): number {
   return Math.max(1, Math.min(Math.ceil(forMs), Number.MAX_SAFE_INTEGER / 2));
 }
 
-function encodeEffect(effect: Effect, payloads: Payloads): object {
-  if (effect.kind === 'add') return { ...effect, job: encodeJob(effect.job, payloads) };
+function encodeEffect(effect: Exclude<Effect, { kind: 'add' }>, payloads: Payloads): object {
   return {
     ...effect,
     ...('id' in effect && { id: recordKey(effect.id) }),
@@ -134,7 +141,18 @@ export function encodeEffects(
   effects: readonly Effect[] | undefined,
   payloads: Payloads,
 ): object[] | undefined {
-  return effects?.map((effect) => encodeEffect(effect, payloads));
+  if (!effects) return undefined;
+  const encoded: object[] = [];
+  const added: Arriving[] = [];
+  for (const [index, effect] of effects.entries()) {
+    if (effect.kind !== 'add') encoded.push(encodeEffect(effect, payloads));
+    else {
+      added.push({ ...effect.job, dueAtMs: effect.dueAtMs });
+      if (effects[index + 1]?.kind !== 'add')
+        encoded.push({ kind: 'add', ...encodeRuns(added.splice(0), payloads) });
+    }
+  }
+  return encoded;
 }
 
 export function encodeDestination(destination: Destination, payloads: Payloads): Record<string, unknown> {

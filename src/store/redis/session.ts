@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { type Destination, GONE } from '../../job/destination.ts';
 import type { Plan } from '../../scheduling/walk.ts';
 import { collected } from '../../support/batches.ts';
 import { CALL_LIMITS } from '../limits.ts';
@@ -16,14 +15,15 @@ import type {
   Upkeep,
   WorkerIdentity,
 } from '../session.ts';
-import type { StoreContext, StoreOptions } from '../store.ts';
+import type { StoreContext } from '../store.ts';
 import { beatRequest, commandOf } from './heartbeat.ts';
 import { heldBy, readLeases } from './held.ts';
 import { queueStates } from './queues.ts';
 import { payloadOf } from './record.ts';
 import type { Bytes, Offered, Revoked, Shown } from './replies.ts';
-import { encodeDestination, Payloads, tenantName } from './request.ts';
+import { Payloads } from './request.ts';
 import { Server, type ServerOptions } from './server.ts';
+import { encodeSettlements } from './settlements.ts';
 import type { Target } from './target.ts';
 import { redisUpkeep } from './upkeep.ts';
 import { Waker } from './waker.ts';
@@ -31,52 +31,6 @@ import { WorkList } from './work-list.ts';
 
 function revocations<Why>(revoked: readonly Revoked<Why>[] = []): Map<number, Why> {
   return new Map(revoked.map(({ index, why }) => [index, why]));
-}
-
-/** The barrier of a job that goes and leaves one, and does nothing else. */
-function barrierLeftBy(destination: Destination): string | false {
-  const { to, effects } = destination;
-  return (
-    to === 'gone' &&
-    !destination.kept &&
-    effects?.length === 1 &&
-    effects[0]?.kind === 'leave' &&
-    effects[0].barrier
-  );
-}
-
-/** A job that just goes needs only its key, its token and any barrier. Any other has a move, under its index from 1. */
-function encodeSettlements(
-  settlements: readonly Settlement[],
-  payloads: Payloads,
-  deadSet: StoreOptions['deadSet'],
-): object {
-  if (settlements.length === 0) return {};
-  let moves: Record<number, object> | undefined;
-  let leaves: (string | false)[] | undefined;
-  settlements.forEach(({ destination, cancelled, unstarted, hold }, index) => {
-    if (!cancelled && !unstarted) {
-      if (destination === GONE) return;
-      const barrier = barrierLeftBy(destination);
-      if (barrier) {
-        (leaves ??= settlements.map(() => false))[index] = barrier;
-        return;
-      }
-    }
-    moves ??= {};
-    moves[index + 1] = {
-      ...encodeDestination(destination, payloads),
-      cancelled,
-      unstarted,
-      hold: hold && { ...hold, tenant: tenantName(hold.tenant) },
-    };
-  });
-  return {
-    keys: settlements.map(({ lease }) => lease.key),
-    tokens: settlements.map(({ lease }) => lease.token),
-    leaves,
-    ...(moves && { moves, deadSet }),
-  };
 }
 
 /** Each worker has its own connection, so that it can drop it when it stops. */

@@ -43,15 +43,61 @@ local function erase(effect)
   redis.call('ZREM', IDS, journal)
 end
 
--- Says whether that was the last thing that the parent waited for.
+local function stepAt(position) return math.floor(position / STEP_SPAN) end
+
+-- Follows a report on a step. Says whether that was the last thing that the parent waited for.
+local function isLast(journal, step)
+  local awaited = keyOf(journal, 'awaited')
+  return count(journal, 'pending', step) == 0 and redis.call('SREM', awaited, step) == 1 and redis.call('EXISTS', awaited) == 0
+end
+
 local function report(effect)
-  local journal, id = effect.journal, effect.id
+  local journal, id, step = effect.journal, effect.id, stepAt(effect.position)
   if redis.call('ZREM', keyOf(journal, 'pending'), id) == 0 and redis.call('ZREM', keyOf(journal, 'failed'), id) == 0 then return false end
   if effect.failed then redis.call('ZADD', keyOf(journal, 'failed'), effect.position, id) end
-  local step, awaited = math.floor(effect.position / STEP_SPAN), keyOf(journal, 'awaited')
-  local isFinal = effect.failed and redis.call('HEXISTS', keyOf(journal, 'values'), effect.key) == 1 and redis.call('SISMEMBER', awaited, step) == 0
+  local isFinal = effect.failed and redis.call('HEXISTS', keyOf(journal, 'values'), effect.key) == 1
+    and redis.call('SISMEMBER', keyOf(journal, 'awaited'), step) == 0
   if not isFinal then putValue(effect) end
-  return count(journal, 'pending', step) == 0 and redis.call('SREM', awaited, step) == 1 and redis.call('EXISTS', awaited) == 0
+  return isLast(journal, step)
+end
+
+-- Siblings mostly complete side by side, so their results are gathered, and written together.
+local gathered, broods = {}, {}
+
+-- The key of a result is the child's position.
+local function gather(journal, id, key, value)
+  local brood = broods[journal]
+  if not brood then
+    brood = { journal = journal, ids = {}, keys = {}, values = {} }
+    broods[journal], gathered[#gathered + 1] = brood, brood
+  end
+  local at = #brood.ids + 1
+  brood.ids[at], brood.keys[at], brood.values[at] = id, key, value
+  budget.spend(ARGV[value])
+end
+
+local function reportBrood(brood)
+  local journal, ids = brood.journal, brood.ids
+  local pending, fields, steps, resumes = keyOf(journal, 'pending'), {}, {}, false
+  for at, position in ipairs(base.inBatches('ZMSCORE', pending, ids)) do
+    local key, value = brood.keys[at], brood.values[at]
+    if position then
+      local size = #fields
+      fields[size + 1], fields[size + 2], steps[stepAt(position)] = key, ARGV[value], true
+    else
+      resumes = report({ journal = journal, id = ids[at], position = key, key = key, value = value }) or resumes
+    end
+  end
+  base.inBatches('ZREM', pending, ids)
+  base.inBatches('HSET', keyOf(journal, 'values'), fields)
+  for step in pairs(steps) do resumes = isLast(journal, step) or resumes end
+  return resumes
+end
+
+local function reportGathered(resume)
+  for _, brood in ipairs(gathered) do
+    if reportBrood(brood) then resume(brood.journal) end
+  end
 end
 
 -- Says whether the job is suspended, which it is not if none of the steps has a pending child.
@@ -78,5 +124,6 @@ local function remove(id) redis.call('HDEL', SUSPENDED, id) end
 
 return {
   IDS = IDS, SUSPENDED = SUSPENDED, keyOf = keyOf, count = count, record = record, enlist = enlist, reopen = reopen,
-  forget = forget, erase = erase, report = report, suspend = suspend, read = read, remove = remove,
+  forget = forget, erase = erase, report = report, gather = gather, reportGathered = reportGathered,
+  suspend = suspend, read = read, remove = remove,
 }

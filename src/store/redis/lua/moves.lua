@@ -102,8 +102,7 @@ local function carryOut(effects)
     elseif kind == 'put' then
       require('cells').put(effect.cell, ARGV[effect.value], effect.dueAtMs, effect.forMs)
     else
-      arrive(effect.job, ARGV[effect.job.payload], effect.dueAtMs)
-      places.addOrigin(effect.job.id)
+      require('runs').storeAll(effect)
     end
   end
 end
@@ -129,4 +128,4 @@ local function deliver(destination, stored, before, behind)
   end
 end
 
-return { pass = pass, arrive = arrive, carryOut = carryOut, deliver = deliver }
+return { pass = pass, resume = resume, arrive = arrive, carryOut = carryOut, deliver = deliver }

@@ -55,17 +55,20 @@ local function applyHolds(texts, tokens, moves)
 end
 
 -- Most jobs just go, so those are deleted together, and the loop tests for them before it calls `refusalOf`, `load` or
--- `releaseLimits`, to spare a call for each. `leaves` has the barriers of those that only go and leave one.
--- Gives the settlements that were refused.
-local function settle(keys, tokens, moves, leaves)
+-- `releaseLimits`, to spare a call for each. `leaves` has the barriers of those that only go and leave one, and `results`
+-- the reports of those that only go and give their parent one. Gives the settlements that were refused.
+local function settle(request)
+  local keys, tokens, moves, leaves, results = request.keys, request.tokens, request.moves, request.leaves, request.results
   local texts, refused, finished, seen = base.inBatches('HMGET', records.RUNNING, keys), {}, {}, {}
-  local ended, barriers, budget = {}, leaves and require('barriers'), leaves and require('budget')
+  local ended, barriers, journals = {}, leaves and require('barriers'), results and require('journals')
+  local budget = (leaves or results) and require('budget')
   if moves then applyHolds(texts, tokens, moves) end
   for index, key in ipairs(keys) do
     local lease, move = leases.parse(texts[index]), moves and moves[tostring(index)]
     local isUsual = lease and lease.token == tokens[index] and lease.flags == '' and not move
-    local barrier = leaves and leaves[index]
-    local why = seen[key] and 'lost' or not isUsual and refusalOf(lease, tokens[index], move) or barrier and budget.isSpent() and 'later'
+    local barrier, result = leaves and leaves[index], results and results[index]
+    local why = seen[key] and 'lost' or not isUsual and refusalOf(lease, tokens[index], move)
+      or (barrier or result) and budget.isSpent() and 'later'
     if why then
       refused[#refused + 1] = { index = index - 1, why = why }
     else
@@ -85,6 +88,7 @@ local function settle(keys, tokens, moves, leaves)
       else
         finished[#finished + 1] = key
         if barrier then barriers.leave(barrier, key) end
+        if result then journals.gather(result[1], key, result[2], result[3]) end
         if effects then require('moves').carryOut(effects) end
       end
     end
@@ -94,6 +98,7 @@ local function settle(keys, tokens, moves, leaves)
   base.inBatches('HDEL', records.KEY, finished)
   base.inBatches('HDEL', records.PLACES, finished)
   if leaves then barriers.admit(require('moves').pass) end
+  if results then journals.reportGathered(require('moves').resume) end
   return refused
 end
 

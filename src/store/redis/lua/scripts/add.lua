@@ -1,12 +1,11 @@
 #!lua
 -- Stores new jobs. It has no allow-oom: a full Redis refuses work, and still drains.
--- They come in runs: `count` jobs that differ only in id, priority and payload.
+-- The request is a batch of runs: see runs.lua.
 -- The reply tells of each run that was not stored. One with the reason 'later' is where the script stopped, as when it
 -- has read as many holders of unique keys as one script may.
 local base = require('base')
-local records = require('records')
 local queues = require('queues')
-local places = require('places')
+local runs = require('runs')
 local once = require('once')
 
 local request = base.request
@@ -31,33 +30,6 @@ local function obstacle(run, q)
   if verdict == 'unknown' and request.overrules ~= claim.digest then return { why = 'unknown', holderId = claim.id, digest = claim.digest } end
 end
 
-local ids, priorities = request.ids, request.priorities
-local function payloadIndex(index) return request.firstPayload + index - 1 end
-
--- Jobs that stand by priority and arrival alone are written together. Says whether these were such jobs.
-local function rankTogether(run, q, first, last)
-  if run.atMs or run.unique or run.barrier or run.tenant or q.hasLines or not q.dynamic then return false end
-  for _, taken in ipairs(redis.call('HMGET', records.KEY, unpack(ids, first, last))) do
-    if taken then return false end
-  end
-  local ranking, notes = require('ranking'), {}
-  local batch = ranking.batchFor(q.name)
-  for index = first, batch and last or 0 do
-    ranking.add(batch, ids[index], priorities[index], run.cost or 1, ARGV[payloadIndex(index)])
-    local at = (index - first) * 2
-    notes[at + 1], notes[at + 2] = ids[index], places.RECORDED
-  end
-  ranking.flush()
-  base.inBatches('HSET', places.KEY, notes)
-  return batch
-end
-
-local function storeOne(job, index)
-  job.id, job.priority, job.payload, job.isNew = ids[index], priorities[index], payloadIndex(index), true
-  if job.effects then require('moves').carryOut(job.effects) end
-  require('moves').arrive(job, ARGV[job.payload], job.atMs)
-end
-
 local unstored, last, isInDoubt = {}, 0, false
 for _, run in ipairs(request.runs) do
   local first = last + 1
@@ -73,13 +45,13 @@ for _, run in ipairs(request.runs) do
     found.first, found.count = first - 1, run.count
     unstored[#unstored + 1] = found
     isInDoubt = isInDoubt or (found.why == 'unknown' and run.barrier)
-  elseif not rankTogether(run, q, first, last) then
-    for index = first, last do storeOne(run, index) end
+  else
+    run.isNew = true
+    runs.store(request, run, first, last)
   end
 end
 queues.save()
-places.addOrigin(ids[1])
-if #ids > 1 then places.addOrigin(ids[#ids]) end
+runs.addOrigins(request)
 -- Where Ruby runs all the jobs, there is no worker of ours to drop their notes.
 if request.sweep then require('locator').sweep() end
 return unstored[1] and once.remember(require('reply').of({ unstored = unstored })) or {}

@@ -4,7 +4,7 @@ local request = require('base').request
 local leases = require('leases')
 local reply = require('reply')
 
-local refused = request.keys and require('settle').settle(request.keys, request.tokens, request.moves, request.leaves) or {}
+local refused = request.keys and require('settle').settle(request) or {}
 local hasClaimed, offers, isDry = true, {}, false
 -- A claim that was given up for lost may still arrive. The worker would never hear of its jobs.
 if request.plan and request.call > tonumber(redis.call('HGET', leases.FENCES, request.worker) or 0) then
