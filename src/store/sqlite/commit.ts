@@ -10,6 +10,9 @@ import type { Transaction, Transactions } from './transaction.ts';
 import { wasTakenBy } from './unique.ts';
 import { RANKED, type Spot, vacate } from './waiting.ts';
 
+/** From this many commits, or effects of one, a call is taken for part of a larger work. */
+const BULK = 100;
+
 interface MovedRow extends Spot {
   readonly id: string;
   readonly queue: string;
@@ -84,9 +87,10 @@ function commit(
 
 export function sqliteCommitter(transactions: Transactions): Committer {
   const commitSome = (commits: readonly Commit[]): Promise<boolean[]> =>
-    transactions.write((transaction) =>
-      transaction.whileAffordable(commits, (each) => commit(transaction, each)),
-    );
+    transactions.write((transaction) => {
+      if (commits.length + (commits[0]?.effects?.length ?? 0) >= BULK) transaction.db.markBulk();
+      return transaction.whileAffordable(commits, (each) => commit(transaction, each));
+    });
   return {
     commit: inSteps(commitSome),
     cells: sqliteCells(transactions),

@@ -7,6 +7,12 @@ import { explained, isBusy } from './failures.ts';
 const LONGEST_LOCK_PAUSE_MS = 10;
 const MOST_PAGE_BYTES = 2 * 1024 * 1024;
 
+/**
+ * How long the log gets before a checkpoint, in pages. Each syncs the disk twice, and the default of 1,000 would bring
+ * one every 200 small commits. But it also holds up this process, and for far longer if no two of the pages are the same.
+ */
+export const LOG_PAGES = { usual: 8000, bulk: 2000 } as const;
+
 interface WithPayload {
   readonly payload: string;
 }
@@ -20,6 +26,7 @@ export class Database {
   /** Set while writes wait for the lock, so that later ones queue behind them. */
   #lastWriter: Promise<unknown> | undefined;
   #hasWritten = false;
+  #isBulk = false;
   #isClosed = false;
 
   private constructor(connection: DatabaseSync, path: string, timeoutMs: number) {
@@ -109,6 +116,12 @@ export class Database {
     }
   }
 
+  /** For a transaction that is one of many, each of which changes hundreds of other rows. */
+  markBulk(): void {
+    this.#isBulk = true;
+    this.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES.bulk}`);
+  }
+
   /** Tries `work` until no other process is in its way. */
   async unlocked<T>(
     work: () => T,
@@ -159,6 +172,9 @@ export class Database {
         // After some failures, such as a full disk, SQLite has rolled back already.
       }
       throw error;
+    } finally {
+      if (this.#isBulk) this.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES.usual}`);
+      this.#isBulk = false;
     }
   }
 }

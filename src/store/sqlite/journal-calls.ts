@@ -3,7 +3,7 @@ import type { Journals } from '../journals.ts';
 import { sqliteCommitter } from './commit.ts';
 import { areLive, find } from './entries.ts';
 import { erase } from './journals.ts';
-import { LIMIT, type Transactions } from './transaction.ts';
+import { LIMIT, type Transaction, type Transactions } from './transaction.ts';
 
 const PAGE = 200;
 
@@ -44,7 +44,11 @@ export function sqliteJournals(transactions: Transactions): Journals {
       transactions.read(({ db }) => db.all(CHILDREN, journal, Number(state === 'failed'), from, most)),
 
     async erase(journal) {
-      while (!(await transactions.write((transaction) => erase(transaction, journal))));
+      const eraseSome = (transaction: Transaction): boolean => {
+        transaction.db.markBulk();
+        return erase(transaction, journal);
+      };
+      while (!(await transactions.write(eraseSome)));
     },
 
     find: (ids) =>

@@ -1,19 +1,18 @@
 // docs/storage.md describes these tables.
 import { FairturnError } from '../../support/errors.ts';
-import type { Database } from './database.ts';
+import { type Database, LOG_PAGES } from './database.ts';
 import { notOurs } from './failures.ts';
 
 /** "ftrn", which tells our files from other SQLite databases. */
 const APPLICATION_ID = 0x6674726e;
 
 /**
- * A commit logs each page that it touched whole, so small pages make small commits cheap. A checkpoint syncs the
- * disk twice, and the default of 1,000 pages would bring one every 200 such commits. The log grows past that only
- * while a reader holds it, and is cut back once the reader has gone.
+ * A commit logs each page that it touched whole, so small pages make small commits cheap. The log grows past its
+ * pages only while a reader holds it, and is cut back once the reader has gone.
  */
 const CONNECTION_SETTINGS = `
   PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-  PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;
+  PRAGMA wal_autocheckpoint = ${LOG_PAGES.usual}; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;
   PRAGMA journal_size_limit = ${16 * 1024 * 1024}`;
 
 /** The schema's version is the number of these that have run. A released one is never changed. */
