@@ -91,14 +91,21 @@ export class Enqueuer {
     return this.#storeAll(jobs);
   }
 
-  readonly children: MakeChildren = async (brood, keep) =>
-    new ChildMaker(brood, await this.#core.ready(), (...job) => this.#build(...job)).make(
-      this.#middleware,
-      keep,
-    );
+  readonly children: MakeChildren = async (brood, keep) => {
+    const store = await this.#core.ready();
+    // Siblings that share their time are alike, and so are stored together.
+    const nowMs = this.#core.clock.now();
+    await new ChildMaker(brood, store, (...job) => this.#build(...job, nowMs)).make(this.#middleware, keep);
+  };
 
-  #build(spec: JobSpec, input: unknown, options: unknown, where: string): NewJob | Promise<NewJob> {
-    const job = newJob({ spec, input, options, where }, this.#core.clock.now(), this.#core.maxJobBytes);
+  #build(
+    spec: JobSpec,
+    input: unknown,
+    options: unknown,
+    where: string,
+    nowMs = this.#core.clock.now(),
+  ): NewJob | Promise<NewJob> {
+    const job = newJob({ spec, input, options, where }, nowMs, this.#core.maxJobBytes);
     this.#retiming?.made(job, (options as EnqueueOptions | undefined)?.at);
     const checking = spec.schema && validated(spec.schema, input, `${where}: the input`);
     return checking instanceof Promise ? checking.then(() => job) : job;
