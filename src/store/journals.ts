@@ -25,7 +25,8 @@ export interface Journals extends Committer {
   ended(ids: readonly string[]): Promise<readonly string[]>;
 }
 
-const PAGE = 250;
+/** Moving a page of children is one call, which must be short. */
+const PAGE = 100;
 
 /** The children from one position to before another, a page at a time. A page's children may change state meanwhile. */
 export async function* pagesOfChildren(
