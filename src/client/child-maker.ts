@@ -10,7 +10,7 @@ import { DEFAULT_QUEUE } from '../job/payload.ts';
 import type { StoredSettings } from '../store/inspection.ts';
 import type { Store } from '../store/store.ts';
 import { allThrough, type EnqueueMiddleware, type EnqueueRequest } from './enqueue-middleware.ts';
-import { checkQueues } from './refusals.ts';
+import { checkQueues, type QueueStates } from './refusals.ts';
 
 export type Build = (
   spec: JobSpec,
@@ -25,13 +25,13 @@ const AT_A_STRETCH = 2000;
 
 export class ChildMaker {
   readonly #brood: Brood;
-  readonly #store: Store;
+  readonly #queues: QueueStates;
   readonly #build: Build;
   readonly #settings = new Map<string, Promise<StoredSettings | undefined>>();
 
   constructor(brood: Brood, store: Store, build: Build) {
     this.#brood = brood;
-    this.#store = store;
+    this.#queues = { states: (names) => brood.patiently(() => store.queues.states(names)) };
     this.#build = build;
   }
 
@@ -48,7 +48,7 @@ export class ChildMaker {
         throw flowInvalid(
           `An enqueue middleware did not call next() for a child ${spec.name}, so its parent would wait for ever. Throw to refuse a child.`,
         );
-      await checkQueues(this.#store, jobs);
+      await checkQueues(this.#queues, jobs);
       await keep(jobs);
       return jobs.map(({ id }) => id);
     };
@@ -89,7 +89,7 @@ export class ChildMaker {
   async #settingsOf(queue: unknown): Promise<StoredSettings | undefined> {
     if (typeof queue !== 'string') return undefined;
     const settings =
-      this.#settings.get(queue) ?? this.#store.queues.states([queue]).then(([state]) => state?.settings);
+      this.#settings.get(queue) ?? this.#queues.states([queue]).then(([state]) => state?.settings);
     this.#settings.set(queue, settings);
     return settings;
   }

@@ -204,7 +204,7 @@ export class Client implements AsyncDisposable {
   async #prepareFor({ queues, schedules }: WorkerConfig): Promise<void> {
     const store = await this.#ready();
     await checkQueues(
-      store,
+      store.queues,
       schedules.map((schedule) => schedule.jobFor(0, 0, Infinity)),
     );
     const workers = (await store.roster?.list()) ?? [];

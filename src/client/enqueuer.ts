@@ -132,7 +132,7 @@ export class Enqueuer {
       const store = await this.#core.ready();
       // A store checks each job as it adds it, which is too late for the others of a batch.
       store.check?.(jobs);
-      await checkQueues(store, jobs);
+      await checkQueues(store.queues, jobs);
       for (let from = 0; from < jobs.length; from += sent.length) {
         sent = jobs.slice(
           from,

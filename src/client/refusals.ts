@@ -29,10 +29,12 @@ export function refusalOf(
   );
 }
 
+export type QueueStates = Pick<Store['queues'], 'states'>;
+
 /** Throws for the first job whose queue can't take it. */
-export async function checkQueues(store: Store, jobs: readonly NewJob[]): Promise<void> {
+export async function checkQueues(queues: QueueStates, jobs: readonly NewJob[]): Promise<void> {
   const demanding = jobs.filter((job) => job.needs !== undefined);
-  const states = await store.queues.states([...new Set(demanding.map((job) => job.queue))]);
+  const states = await queues.states([...new Set(demanding.map((job) => job.queue))]);
   const settings = new Map(states.map((state) => [state.name, state.settings]));
   for (const job of demanding) {
     const refusal = refusalOf(job, settings.get(job.queue) ?? { dynamic: false });

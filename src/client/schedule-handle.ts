@@ -48,7 +48,7 @@ export class ScheduleHandle {
     const schedule = this.#parse(options);
     const store = await this.#core.ready();
     await checkSchedules(store, [schedule], this.#core.maxJobBytes);
-    await checkQueues(store, [schedule.jobFor(0, 0, Infinity)]);
+    await checkQueues(store.queues, [schedule.jobFor(0, 0, Infinity)]);
     await this.#change((old) => {
       const nowMs = this.#core.clock.now();
       const isSameTiming = old !== undefined && timingOf(old) === timingOf(schedule.terms);

@@ -29,6 +29,8 @@ export interface Brood {
   readonly parent: Job;
   readonly spec: JobSpec;
   readonly requests: readonly ChildRequest[];
+  /** For each call to the store, so that an outage costs the parent no attempt. */
+  readonly patiently: <Result>(call: () => Promise<Result>) => Promise<Result>;
 }
 
 /** Takes each request through the enqueue middleware and checks it. Only then does `store` get the jobs, in order. */

@@ -148,10 +148,13 @@ export class Journal {
     }
   }
 
-  /** A write that was not made now may have been made by a call whose reply was lost. If not, the lease is. */
-  async #insistOnHead(number: number, head: string): Promise<void> {
-    const stored = await this.patiently(() => this.store.steps(this.id));
-    if (stored.some((step) => step.number === number && step.head === head)) return;
+  /**
+   * A write that was not made now may have been made by a call whose reply was lost. If not, the lease is. Another run
+   * would have written the same head with a value of its own, so the head is believed only under the lease.
+   */
+  async #insistOnHead(step: number, head: string): Promise<void> {
+    const [isOurs] = await this.commit([{ expect: [{ kind: 'step', journal: this.id, step, head }] }]);
+    if (isOurs) return;
     await this.patiently(() => this.#attempt.checkLease());
     throw this.#attempt.fail(
       new FairturnError('LEASE_LOST', 'Another run of this job has changed its steps.'),

@@ -64,7 +64,11 @@ export class Steps {
     }
     const make: Make = (indexes, store) => {
       const requests = indexes.map((index) => call.requestFor(step.number, index));
-      return this.#services.makeChildren({ parent: this.#attempt.job, spec: call.spec, requests }, store);
+      const patiently = journal.patiently.bind(journal);
+      return this.#services.makeChildren(
+        { parent: this.#attempt.job, spec: call.spec, requests, patiently },
+        store,
+      );
     };
     const fanOut = new FanOut(journal, step, make);
     if (step.head.rerun !== undefined) await fanOut.rerun(this.#services.clock);

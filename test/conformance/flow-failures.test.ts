@@ -1,5 +1,5 @@
 // Each way in which a child can end, and the retry of a parent that died.
-import { defineJob, PermanentError } from 'fairturn';
+import { defineJob, FairturnError, PermanentError } from 'fairturn';
 import { expect, vi } from 'vitest';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import {
@@ -344,6 +344,55 @@ forEachStore((conforms) => {
       expect(ran).toEqual([1, 2, 1]);
     },
   );
+
+  conforms(
+    "a run that may no longer write doesn't take another's step for its own",
+    FLOWS,
+    async ({ client }) => {
+      const { journals } = await client.core.ready();
+      const given = [];
+      const parent = parentJob(async (_, job) => {
+        const overtaken = async () => {
+          const head = JSON.stringify({ kind: 'step', name: 'draw' });
+          await journals.commit([
+            {
+              effects: [{ kind: 'record', journal: job.id, step: 0, head, key: 'step 0', value: '"theirs"' }],
+            },
+          ]);
+          // Unlike a cancel through the client, this reaches the worker only with its next heartbeat.
+          const [entry] = await journals.find([job.id]);
+          await journals.commit([{ flag: { entry, as: 'cancelled' } }]);
+          return 'mine';
+        };
+        given.push(await job.step('draw', overtaken));
+      });
+      expect([(await runFlow(client, [parent])).state, given]).toEqual(['cancelled', []]);
+    },
+  );
+
+  for (const options of [{ tenant: 'a' }, { priority: 3 }]) {
+    conforms(
+      `an outage as children inherit ${JSON.stringify(options)} uses no attempt`,
+      FLOWS,
+      async ({ client }) => {
+        const { queues } = await client.core.ready();
+        const { job: double } = doublingJob();
+        let isFirst = true;
+        const run = (_, job) => {
+          if (isFirst)
+            vi.spyOn(queues, 'states').mockRejectedValueOnce(new FairturnError('STORE_UNAVAILABLE', 'away'));
+          isFirst = false;
+          return job.child('kid', double, 1);
+        };
+        for (const name of ['default', 'kids']) await client.queue(name).configure({ dynamic: true });
+        const jobs = [parentJob(run, { retry: 0 }), double];
+        expect(await runFlow(client, jobs, undefined, options)).toMatchObject({
+          state: 'completed',
+          result: 2,
+        });
+      },
+    );
+  }
 
   conforms('catches the failure of one wait in a Promise.all', FLOWS, async ({ client }) => {
     const { job: double, failing } = doublingJob();
