@@ -1,4 +1,5 @@
 // A running job's copy of its journal. It is read once, at the first step, and each write goes through to the store.
+import { setMaxListeners } from 'node:events';
 import type { Effect } from '../job/effect.ts';
 import { asFlow, isFlow, outcomeKey, positionOf, STEP_SPAN } from '../job/lineage.ts';
 import { type ChildrenHead, FLOW_LIMITS, hasEnded, type Head, type Step, valueKey } from '../job/steps.ts';
@@ -47,6 +48,8 @@ export class Journal {
     this.store = store;
     this.#attempt = attempt;
     this.#isMarked = isFlow(attempt.job);
+    // In an outage, every call that waits to try again listens to it.
+    setMaxListeners(0, attempt.signal);
   }
 
   get steps(): ReadonlyMap<string, ReadStep> {

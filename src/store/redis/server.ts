@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import type { Redis } from 'ioredis';
 import { FairturnError, StoreError } from '../../support/errors.ts';
 import { retryDelayMs, sleep } from '../../support/waiting.ts';
@@ -78,6 +79,8 @@ export class Server {
   #calls = 0;
 
   constructor(target: Target, options: ServerOptions) {
+    // In an outage, every call that waits to try again listens to it.
+    setMaxListeners(0, this.#closing.signal);
     this.prefix = target.prefix;
     this.options = options;
     this.#target = target;
