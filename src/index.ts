@@ -3,6 +3,7 @@ export type { Client } from './client/client.ts';
 export { type ConnectOptions, connect } from './client/connect.ts';
 export type { EnqueueMiddleware } from './client/enqueue-middleware.ts';
 export type { Explanation } from './client/explain.ts';
+export type { HistoryBucket, HistoryQuery } from './client/history.ts';
 export type { JobHandle } from './client/job-handle.ts';
 export type { JobPage, JobQuery } from './client/listing.ts';
 export type { ModuleContext } from './client/module-context.ts';
@@ -22,6 +23,7 @@ export {
 } from './job/definition.ts';
 export type { EnqueueOptions } from './job/enqueue-options.ts';
 export type { JobInfo, JobState } from './job/info.ts';
+export type { LogLine } from './job/logs.ts';
 export type { StepInfo } from './job/steps.ts';
 export { fairShare } from './scheduling/fair-share.ts';
 export type { Strategy, StrategyFactory } from './scheduling/strategy.ts';

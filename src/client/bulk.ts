@@ -10,7 +10,7 @@ import { blockedEntries } from './blocked-entries.ts';
 import type { Core } from './core.ts';
 import { commitAll, deletionOf, infoOf, jobOf } from './entries.ts';
 import { SET_ASIDE } from './job-handle.ts';
-import { filterShape, type JobFilter, matches } from './listing.ts';
+import { checkFilter, filterShape, type JobFilter, matches } from './listing.ts';
 
 export type SetAside = (typeof SET_ASIDE)[number];
 
@@ -84,7 +84,7 @@ async function* inOrderOfRevival(records: Records, filter: JobFilter): AsyncIter
 }
 
 export async function retryJobs(core: Core, query: BulkQuery): Promise<number> {
-  const { state, onProgress, ...filter } = checked(bulkQuery, query, 'retryJobs');
+  const { state, onProgress, ...filter } = checkFilter(checked(bulkQuery, query, 'retryJobs'), 'retryJobs');
   const records = need(await core.ready(), 'records', WHAT);
   // A retried job can fail and come round again while this runs.
   const seen = new Set<string>();
@@ -99,7 +99,7 @@ export async function retryJobs(core: Core, query: BulkQuery): Promise<number> {
 }
 
 export async function deleteJobs(core: Core, query: BulkQuery): Promise<number> {
-  const { state, onProgress, ...filter } = checked(bulkQuery, query, 'deleteJobs');
+  const { state, onProgress, ...filter } = checkFilter(checked(bulkQuery, query, 'deleteJobs'), 'deleteJobs');
   const records = need(await core.ready(), 'records', WHAT);
   const deletion = (entry: Entry): Destination | undefined =>
     matches(infoOf(entry), filter) ? deletionOf(entry) : undefined;

@@ -13,17 +13,18 @@ import type { Core } from './core.ts';
 import type { EnqueueMiddleware } from './enqueue-middleware.ts';
 import { Enqueuer } from './enqueuer.ts';
 import { findJob } from './find-job.ts';
+import { type HistoryBucket, type HistoryQuery, readHistory } from './history.ts';
 import { JobHandle } from './job-handle.ts';
 import { type JobPage, type JobQuery, listJobs } from './listing.ts';
 import { QueueHandle, type QueueStats, statsOf } from './queue-handle.ts';
 import { configureQueue, rubyReaders } from './queue-settings.ts';
 import { checkQueues } from './refusals.ts';
-import { Results } from './results.ts';
 import { checkSchedules, ScheduleHandle } from './schedule-handle.ts';
 import { listSchedules, type ScheduleInfo, type ScheduleQuery } from './schedules.ts';
+import { Watches } from './watches.ts';
 
 /** @internal */
-export interface ClientConfig extends Omit<Core, 'ready' | 'results'> {
+export interface ClientConfig extends Omit<Core, 'ready' | 'watches'> {
   readonly queues: ReadonlyMap<string, SettingsChange>;
   readonly middleware: readonly EnqueueMiddleware[];
 }
@@ -51,7 +52,7 @@ export class Client implements AsyncDisposable {
   constructor(store: Store, { queues, middleware, ...shared }: ClientConfig) {
     this.url = store.url;
     const ready = (): Promise<Store> => this.#ready();
-    this.core = { ...shared, ready, results: new Results(ready) };
+    this.core = { ...shared, ready, watches: new Watches(ready) };
     this.#store = store;
     this.#queueSettings = queues;
     this.#enqueuer = new Enqueuer(this.core, store, middleware);
@@ -104,6 +105,11 @@ export class Client implements AsyncDisposable {
 
   jobs(query: JobQuery): Promise<JobPage> {
     return listJobs(this.core.ready, query);
+  }
+
+  /** How many jobs ended and how long they took, oldest first. A bucket in which none ended is left out. */
+  history(query: HistoryQuery = {}): Promise<HistoryBucket[]> {
+    return readHistory(this.core, query);
   }
 
   /** Makes every matching scheduled, retrying or dead job wait now, and says how many. */
@@ -174,6 +180,7 @@ export class Client implements AsyncDisposable {
     await Promise.all([...this.#workers].map((worker) => worker.stop()));
     await Promise.allSettled(this.#enqueues);
     this.#closed = true;
+    this.core.watches.close(closedError());
     // Any that began during that wait.
     await Promise.allSettled(this.#enqueues);
     await this.#store.close();

@@ -3,6 +3,7 @@ import { type JobSpec, specFor } from '../job/definition.ts';
 import { copyOfOptions, type EnqueueOptions, enqueueOptions, itemOf } from '../job/enqueue-options.ts';
 import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
+import { inSendSpan, type Made } from '../job/tracing.ts';
 import type { Store } from '../store/store.ts';
 import { endOfBatch } from '../support/batches.ts';
 import { count } from '../support/describe.ts';
@@ -57,13 +58,19 @@ export class Enqueuer {
 
   async one(job: unknown, input: unknown, options: EnqueueOptions | undefined): Promise<string> {
     const spec = specFor(job, 'enqueue');
-    if (this.#middleware.length === 0) return this.#storeOne(spec, input, options);
+    const store = (given: unknown, its: unknown): Promise<string> =>
+      inSendSpan(spec.name, false, (made) => this.#storeOne(spec, given, its, made));
+    if (this.#middleware.length === 0) return store(input, options);
     const request = { name: spec.name, input, options: copyOfOptions(options, `enqueue ${spec.name}`) };
-    return through(this.#middleware, request, () => this.#storeOne(spec, request.input, request.options));
+    return through(this.#middleware, request, () => store(request.input, request.options));
   }
 
   async many(job: unknown, items: unknown, shared: unknown): Promise<string[]> {
     const spec = specFor(job, 'enqueueMany');
+    return inSendSpan(spec.name, true, (made) => this.#many(spec, items, shared, made));
+  }
+
+  async #many(spec: JobSpec, items: unknown, shared: unknown, made?: Made): Promise<string[]> {
     if (!Array.isArray(items))
       throw invalidOption('enqueueMany', 'items must be an array of { input, ...options }.');
     checked(enqueueOptions, copyOfOptions(shared, `enqueueMany ${spec.name}`), `enqueueMany ${spec.name}`);
@@ -80,7 +87,7 @@ export class Enqueuer {
         this.#middleware,
         requests,
         async (request, index) => build(request, index),
-        (jobs) => this.#storeAll(jobs),
+        (jobs) => this.#storeAll(jobs, made),
       );
     }
     const jobs: NewJob[] = [];
@@ -88,14 +95,20 @@ export class Enqueuer {
       const built = build(request, index);
       jobs.push(built instanceof Promise ? await built : built);
     }
-    return this.#storeAll(jobs);
+    return this.#storeAll(jobs, made);
   }
 
   readonly children: MakeChildren = async (brood, keep) => {
     const store = await this.#core.ready();
     // Siblings that share their time are alike, and so are stored together.
     const nowMs = this.#core.clock.now();
-    await new ChildMaker(brood, store, (...job) => this.#build(...job, nowMs)).make(this.#middleware, keep);
+    const maker = new ChildMaker(brood, store, (...job) => this.#build(...job, nowMs));
+    await inSendSpan(brood.spec.name, true, (made) =>
+      maker.make(this.#middleware, (jobs) => {
+        made?.(jobs);
+        return keep(jobs);
+      }),
+    );
   };
 
   #build(
@@ -111,8 +124,9 @@ export class Enqueuer {
     return checking instanceof Promise ? checking.then(() => job) : job;
   }
 
-  async #storeOne(spec: JobSpec, input: unknown, options: unknown): Promise<string> {
+  async #storeOne(spec: JobSpec, input: unknown, options: unknown, made?: Made): Promise<string> {
     const job = await this.#build(spec, input, options, `enqueue ${spec.name}`);
+    made?.([job]);
     let wasSent = false;
     try {
       (await this.#core.ready()).check?.([job]);
@@ -124,7 +138,8 @@ export class Enqueuer {
     }
   }
 
-  async #storeAll(jobs: readonly NewJob[]): Promise<string[]> {
+  async #storeAll(jobs: readonly NewJob[], made?: Made): Promise<string[]> {
+    made?.(jobs);
     const storedIds: string[] = [];
     let sent: readonly NewJob[] = [];
     let unstored: NewJob | undefined;

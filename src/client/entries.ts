@@ -1,5 +1,5 @@
 import { Errands } from '../flow/errands.ts';
-import { type Destination, GONE, removed } from '../job/destination.ts';
+import { type Destination, removed } from '../job/destination.ts';
 import { type JobInfo, jobInfo } from '../job/info.ts';
 import { isJunk, type Job, type Junk, readJob } from '../job/payload.ts';
 import type { Commit, Entry } from '../store/commit.ts';
@@ -16,7 +16,7 @@ export function infoOf(entry: Entry): JobInfo {
 
 export function deletionOf(entry: Entry): Destination {
   const job = jobOf(entry);
-  return isJunk(job) ? GONE : removed(job);
+  return isJunk(job) ? { to: 'gone', fate: 'deleted' } : removed(job);
 }
 
 /** Says which were made, once those have reached the descendants of any parent that they changed. */

@@ -3,6 +3,7 @@ import { type Destination, rescheduled, revived } from '../job/destination.ts';
 import { dueAtMsOf, enqueueOptions } from '../job/enqueue-options.ts';
 import { isLive, type JobInfo, jobInfo, type JobState, NOT_STARTED } from '../job/info.ts';
 import { isFlow } from '../job/lineage.ts';
+import { type LogLine, logsOf } from '../job/logs.ts';
 import { needOf } from '../job/needs.ts';
 import { isJunk, type Job } from '../job/payload.ts';
 import { stepInfo } from '../job/steps.ts';
@@ -21,14 +22,22 @@ import {
   options,
   refuseArgument,
   refuseOptions,
+  rule,
 } from '../support/options.ts';
 import type { Core } from './core.ts';
 import { commitAll, deletionOf, jobOf } from './entries.ts';
 import { type Explanation, explain } from './explain.ts';
+import { changesOf, resultOf } from './following.ts';
 import { refusalOf } from './refusals.ts';
 
 const priorityOptions = options({ onlyIfHigher: flag.default(false) });
 const resultOptions = options({ timeout: duration().optional() });
+const watchOptions = options({
+  signal: rule<AbortSignal>(
+    'an AbortSignal',
+    (value) => typeof (value as Partial<AbortSignal> | null)?.addEventListener === 'function',
+  ).optional(),
+});
 const timeOptions = options({ delay: enqueueOptions.shape.delay, at: enqueueOptions.shape.at });
 
 export const SET_ASIDE = ['scheduled', 'retrying', 'dead'] as const;
@@ -52,12 +61,25 @@ export class JobHandle<Result = unknown, Input = unknown> {
   async get(): Promise<JobInfo<Input, Result> | undefined> {
     refuseOptions('get', arguments[0]);
     const entry = await (await this.#records('looking up a job by id')).find(this.id);
-    if (!entry) return undefined;
-    const job = jobOf(entry);
-    const info = jobInfo(job, entry) as JobInfo<Input, Result>;
-    if (isJunk(job) || !isFlow(job) || !(isLive(entry.state) || entry.state === 'dead')) return info;
-    const steps = await stepsOf(need(await this.#core.ready(), 'journals', 'flows'), this.id);
-    return { ...info, steps: steps.map((step) => stepInfo(step, this.#core.clock.now())) };
+    return entry && this.#describe(entry);
+  }
+
+  /** What its runs that have ended wrote to `job.log` under `keepLogs`, oldest first. Empty if there is no such job. */
+  async logs(): Promise<LogLine[]> {
+    refuseOptions('logs', arguments[0]);
+    const entry = await (await this.#records("reading a job's logs")).find(this.id);
+    const job = entry && jobOf(entry);
+    return !job || isJunk(job) ? [] : logsOf(job);
+  }
+
+  /**
+   * The job as it is when the loop begins, and then at each change of its state or progress, until it ends or `signal`
+   * aborts. It may skip what changed quickly, but not the last state.
+   */
+  watch(options: { signal?: AbortSignal | undefined } = {}): AsyncIterableIterator<JobInfo<Input, Result>> {
+    const { signal } = checked(watchOptions, options, 'watch');
+    const changes = changesOf(this.#core, this.id, (entry) => this.#describe(entry), signal);
+    return changes as AsyncIterableIterator<JobInfo<Input, Result>>;
   }
 
   /** Why the job is not running, where it stands, and when it should start. */
@@ -72,10 +94,10 @@ export class JobHandle<Result = unknown, Input = unknown> {
     }
   }
 
-  /** Waits for the return value of a job whose definition has `keep`. Rejects if it died, expired or was cancelled. */
+  /** Waits for the return value of a job that is kept. Rejects if it died, expired or was cancelled. */
   async result(options: { timeout?: Duration | undefined } = {}): Promise<Result> {
     const { timeout = Infinity } = checked(resultOptions, options, 'result');
-    return (await this.#core.results.of(this.id, timeout)) as Result;
+    return (await resultOf(this.#core, this.id, timeout)) as Result;
   }
 
   /**
@@ -151,6 +173,14 @@ export class JobHandle<Result = unknown, Input = unknown> {
     await this.setPriority(priority, { onlyIfHigher: true }).catch((error: unknown) => {
       if (!hasCode(error, 'QUEUE_NOT_DYNAMIC')) throw error;
     });
+  }
+
+  async #describe(entry: Entry): Promise<JobInfo<Input, Result>> {
+    const job = jobOf(entry);
+    const info = jobInfo(job, entry) as JobInfo<Input, Result>;
+    if (isJunk(job) || !isFlow(job) || !(isLive(entry.state) || entry.state === 'dead')) return info;
+    const steps = await stepsOf(need(await this.#core.ready(), 'journals', 'flows'), this.id);
+    return { ...info, steps: steps.map((step) => stepInfo(step, this.#core.clock.now())) };
   }
 
   async #records(what: string): Promise<Records> {

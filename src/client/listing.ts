@@ -1,10 +1,11 @@
 import { name, tenant } from '../job/enqueue-options.ts';
-import { JOB_STATES, type JobInfo, type JobState } from '../job/info.ts';
+import { isLive, JOB_STATES, type JobInfo, type JobState } from '../job/info.ts';
 import type { ListedEntry } from '../store/inspection.ts';
 import { need, type Store } from '../store/store.ts';
 import { checked, invalidOption, options, rule, text, wholeNumber } from '../support/options.ts';
 import { allBlockedEntries } from './blocked-entries.ts';
 import { infoOf } from './entries.ts';
+import { checkPeriod, periodShape } from './period.ts';
 import { waitingEntries } from './waiting-entries.ts';
 
 export interface JobFilter {
@@ -15,6 +16,12 @@ export interface JobFilter {
   parentId?: string | undefined;
   /** The latest error's name, its message, or both, matched exactly. */
   error?: { name?: string | undefined; message?: string | undefined } | undefined;
+  /** Text in the job's name or its latest error's message, in any case. */
+  search?: string | undefined;
+  /** Jobs that ended at this time or later. */
+  since?: Date | undefined;
+  /** Jobs that ended before this time. */
+  until?: Date | undefined;
 }
 
 export interface JobQuery extends JobFilter {
@@ -37,7 +44,21 @@ export const filterShape = {
   tenant: tenant.optional(),
   parentId: text(256).optional(),
   error: options({ name: text(256).optional(), message: text(100_000, 0).optional() }).optional(),
+  search: text(1000, 0).optional(),
+  ...periodShape,
 };
+
+/** Gives back what it is given. */
+export function checkFilter<Query extends JobFilter & { state: JobState }>(
+  query: Query,
+  where: string,
+): Query {
+  if (!isLive(query.state) || !(query.since ?? query.until)) return checkPeriod(query, where);
+  throw invalidOption(
+    where,
+    `since and until go by when a job ended, and ${query.state} jobs have not. Leave them out, or choose a state such as dead.`,
+  );
+}
 
 const jobQuery = options({
   ...filterShape,
@@ -46,7 +67,9 @@ const jobQuery = options({
   cursor: text(16_384).optional(),
 });
 
-export function matches(job: JobInfo, { queue, name, tenant, parentId, error }: JobFilter): boolean {
+export function matches(job: JobInfo, filter: JobFilter): boolean {
+  const { queue, name, tenant, parentId, error, since, until } = filter;
+  const search = filter.search?.toLowerCase();
   const fits = (wanted: string | undefined, actual: string | undefined): boolean =>
     wanted === undefined || wanted === actual;
   return (
@@ -55,7 +78,10 @@ export function matches(job: JobInfo, { queue, name, tenant, parentId, error }: 
     fits(tenant, job.tenant) &&
     fits(parentId, job.parentId) &&
     fits(error?.name, job.error?.name) &&
-    fits(error?.message, job.error?.message)
+    fits(error?.message, job.error?.message) &&
+    (!since || (job.endedAt !== undefined && job.endedAt >= since)) &&
+    (!until || (job.endedAt !== undefined && job.endedAt < until)) &&
+    (!search || [job.name, job.error?.message].some((text) => text?.toLowerCase().includes(search)))
   );
 }
 
@@ -73,22 +99,23 @@ function unwrap(state: JobState, cursor: string | undefined): string | undefined
 async function entriesIn(
   store: Store,
   state: JobState,
-  { queue, tenant }: JobFilter,
+  { queue, tenant, until }: JobFilter,
   cursor: string | undefined,
 ): Promise<AsyncIterable<ListedEntry>> {
   const records = need(store, 'records', 'listing jobs');
   if (state === 'blocked') return allBlockedEntries(store, { queue, tenant }, cursor);
-  if (state !== 'waiting') return records.list(state, cursor);
+  if (state !== 'waiting') return records.list(state, cursor, until?.getTime());
   return waitingEntries(records, queue === undefined ? await store.queues.names() : [queue], cursor);
 }
 
 export async function listJobs(ready: () => Promise<Store>, query: JobQuery): Promise<JobPage> {
-  const { state, limit, cursor, ...filter } = checked(jobQuery, query, 'jobs');
+  const { state, limit, cursor, ...filter } = checkFilter(checked(jobQuery, query, 'jobs'), 'jobs');
   const from = unwrap(state, cursor);
   const entries = await entriesIn(await ready(), state, filter, from);
 
   const jobs: JobInfo[] = [];
   for await (const entry of entries) {
+    if (filter.since && (entry.atMs ?? -Infinity) < filter.since.getTime()) break;
     const job = infoOf(entry);
     if (!matches(job, filter)) continue;
     if (jobs.length === limit)

@@ -60,6 +60,8 @@ export interface JobContext {
   readonly enqueuedAt: Date | undefined;
   /** Aborts on a timeout, a cancel, a lost lease, or a stop that runs out of time. `reason.code` says which. */
   readonly signal: AbortSignal;
+  /** Aborts as soon as the worker begins to stop, so that a long job can save its place and `return job.snooze(0)`. */
+  readonly stopSignal: AbortSignal;
   readonly log: JobLogger;
   /** The stored `args` array as JSON text, for integers that a JavaScript number would round. */
   readonly rawArgs: string;
@@ -75,7 +77,7 @@ export interface JobContext {
     items: readonly EnqueueItem<NoInfer<Input>>[],
     options?: EnqueueOptions,
   ) => Promise<string[]>;
-  /** Publishes a JSON value of up to 64 KiB, which `client.job(id).get()` shows while the job runs. */
+  /** Publishes a JSON value of up to 64 KiB, which `client.job(id).get()` and `watch()` show. */
   readonly progress: (value: unknown) => Promise<void>;
   /**
    * When the handler returns, run the job again after a delay or at a time, with no attempt used. With `hold`, its tenant
@@ -123,8 +125,10 @@ interface JobOptions {
   backoff?: ((attempt: number, error: Error) => Duration) | undefined;
   /** Aborts `job.signal` and fails the attempt. A handler that ignores the signal keeps its slot. */
   timeout?: Duration | undefined;
-  /** Keep the job and its result for this long after it completes, expires or is cancelled. */
+  /** Keep the job and its result for this long after it completes, expires or is cancelled. 0 turns down the worker's `keep`. */
   keep?: Duration | undefined;
+  /** Store the last 200 lines of `job.log` with the job, secrets and all. Default: the worker's `keepLogs`. */
+  keepLogs?: boolean | undefined;
   /** The input is the whole `args` array, as for a Ruby job with positional arguments. */
   spread?: boolean | undefined;
 }
@@ -139,6 +143,7 @@ export interface JobSpec {
   readonly backoff?: (attempt: number, error: Error) => unknown;
   readonly timeoutMs?: number;
   readonly keepMs?: number;
+  readonly keepLogs?: boolean;
   readonly spread?: boolean;
   readonly schema?: StandardSchemaV1;
   readonly run?: Handler<unknown, unknown>;
@@ -179,6 +184,7 @@ const jobOptions = options({
   backoff: callback<JobSpec['backoff']>().optional(),
   timeout: duration(1).optional(),
   keep: duration().optional(),
+  keepLogs: flag.optional(),
   spread: flag.optional(),
   run: callback<JobSpec['run']>().optional(),
 });
@@ -209,7 +215,7 @@ export function defineJob<Input = unknown, Result = unknown>(
 ): JobDefinition<Input, Input, Result>;
 export function defineJob(definition: unknown): JobDefinition {
   const { input, timeout, keep, ...rest } = checked(jobOptions, definition, 'defineJob');
-  return fromSpec({ ...rest, schema: input, timeoutMs: timeout, keepMs: keep || undefined });
+  return fromSpec({ ...rest, schema: input, timeoutMs: timeout, keepMs: keep });
 }
 
 /** For a call with an argument that is a definition or a name. */

@@ -7,9 +7,13 @@ import { edited, expiresAtMsOf, type Job, numberField, type StoredJob, timeText 
 export const KEPT_STATES = ['completed', 'cancelled', 'expired'] as const;
 export type KeptState = (typeof KEPT_STATES)[number];
 
+export function isKept(state: string): state is KeptState {
+  return KEPT_STATES.includes(state as KeptState);
+}
+
 export interface Kept {
   readonly state: KeptState;
-  readonly job: StoredJob;
+  readonly job: Job;
   readonly forMs: number;
   /** JSON text. */
   readonly result?: string;
@@ -18,28 +22,30 @@ export interface Kept {
 /** `front` is ahead of the job's equals, `back` is behind them, and `same` is where its arrival puts it. */
 export type Place = 'front' | 'back' | 'same';
 
-export type Destination = (
-  | { readonly to: 'gone'; readonly kept?: Kept }
-  | { readonly to: 'queue'; readonly job: StoredJob; readonly place: Place }
-  | { readonly to: 'scheduled' | 'retrying'; readonly job: StoredJob; readonly atMs: number }
-  /** Behind the others at the job's barrier, or where it stood. Once it is first it is queued, or scheduled for `atMs`. */
-  | { readonly to: 'blocked'; readonly job: StoredJob; readonly atMs?: number }
-  /**
-   * Blocked until none of these steps in its journal has a pending child. It then goes to the front of its rank, or is
-   * scheduled if `atMs` has not come.
-   */
-  | {
-      readonly to: 'suspended';
-      readonly job: StoredJob;
-      readonly steps: readonly number[];
-      readonly atMs?: number;
-    }
-  /** With no `job`, the stored bytes move as they are. */
-  | { readonly to: 'dead'; readonly job?: StoredJob; readonly atMs: number }
-) & {
-  /** They come first, and only if the job does move. */
-  readonly effects?: readonly Effect[];
-};
+export type Destination =
+  /** `fate` is for whoever watches the job. One that completed has none. */
+  (
+    | { readonly to: 'gone'; readonly kept?: Kept; readonly fate?: Fate }
+    | { readonly to: 'queue'; readonly job: StoredJob; readonly place: Place }
+    | { readonly to: 'scheduled' | 'retrying'; readonly job: StoredJob; readonly atMs: number }
+    /** Behind the others at the job's barrier, or where it stood. Once it is first it is queued, or scheduled for `atMs`. */
+    | { readonly to: 'blocked'; readonly job: StoredJob; readonly atMs?: number }
+    /**
+     * Blocked until none of these steps in its journal has a pending child. It then goes to the front of its rank, or is
+     * scheduled if `atMs` has not come.
+     */
+    | {
+        readonly to: 'suspended';
+        readonly job: StoredJob;
+        readonly steps: readonly number[];
+        readonly atMs?: number;
+      }
+    /** With no `job`, the stored bytes move as they are. */
+    | { readonly to: 'dead'; readonly job?: StoredJob; readonly atMs: number }
+  ) & {
+    /** They come first, and only if the job does move. */
+    readonly effects?: readonly Effect[];
+  };
 
 /** Shared, so that the commonest ending allocates nothing. */
 export const GONE: Destination = { to: 'gone' };
@@ -75,14 +81,15 @@ function afterStart(started: Job, destination: (job: Job) => Destination): Desti
   return { ...destination(keyless), effects: [{ kind: 'release', key: job.unique.key, id: job.id }] };
 }
 
-/** The worker's definition decides; a process without one goes by what the producer wrote. */
+/** The worker's definition decides; a process without one goes by what the producer wrote. 0 only turns down a default. */
 export function keepMsOf(job: Job, definedMs?: number): number | undefined {
-  return definedMs ?? numberField(job.fields.fairturn_keep_ms);
+  return definedMs || (numberField(job.fields.fairturn_keep_ms) ?? definedMs);
 }
 
 /** `result` is JSON text. */
 export function removed(job: Job, fate: Fate | 'completed' = 'deleted', result?: string): Destination {
   const effects = effectsOfEnding(job, fate, result);
+  if (fate !== 'completed') return { to: 'gone', effects, fate };
   return effects ? { to: 'gone', effects } : GONE;
 }
 
@@ -90,7 +97,8 @@ export function removed(job: Job, fate: Fate | 'completed' = 'deleted', result?:
 export function ended(job: Job, state: KeptState, keepMs: number | undefined, result?: string): Destination {
   if (!keepMs || keepMs < 0) return removed(job, state, result);
   const effects = effectsOfEnding(job, state, result);
-  return { to: 'gone', kept: { state, job, forMs: keepMs, result }, effects };
+  const fate = state === 'completed' ? undefined : state;
+  return { to: 'gone', kept: { state, job, forMs: keepMs, result }, effects, fate };
 }
 
 export function buried(job: Job | undefined, nowMs: number): Destination {
@@ -107,7 +115,12 @@ export function due(job: Job, nowMs: number): Destination {
  * sequence joins it at the back, and a child counts as pending again.
  */
 export function revived(job: Job, nowMs: number): Destination {
-  const edits = { enqueued_at: timeText(nowMs), fairturn_expires_at: undefined, fairturn_crashes: undefined };
+  const edits = {
+    enqueued_at: timeText(nowMs),
+    fairturn_expires_at: undefined,
+    fairturn_crashes: undefined,
+    fairturn_progress: undefined,
+  };
   const destination = arrival(edited(job, edits), undefined);
   const child = childOf(job);
   return child ? { ...destination, effects: [{ kind: 'reopen', ...child }] } : destination;

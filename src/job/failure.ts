@@ -1,9 +1,9 @@
 // The life of a failing job, in Sidekiq's terms. Each failure is written into the payload, and the job
 // waits in the retry set for longer each time. When its retries are used up it rests in the dead set.
-import { deflateSync, inflateSync } from 'node:zlib';
 import { errorMessage, errorName } from '../support/error-text.ts';
 import { hasCode } from '../support/errors.ts';
 import { buried, type Destination, putOff, removed } from './destination.ts';
+import { packed, unpackedList } from './packed.ts';
 import { edited, type Job, numberField, textField, timeField, timeText } from './payload.ts';
 
 export const DEFAULT_RETRIES = 25;
@@ -46,18 +46,15 @@ function stackText(job: Job, error: Error): string | undefined {
   const lines = backtrace === true ? Infinity : (numberField(backtrace) ?? 0);
   if (lines < 1 || typeof error.stack !== 'string') return undefined;
   const json = JSON.stringify(framesOf(error.stack, error.message, Math.min(lines, MOST_STACK_LINES)));
-  return `"${deflateSync(json).toString('base64')}"`;
+  return packed(json);
 }
 
 export function storedStack(job: Job): string | undefined {
-  const packed = textField(job.fields.error_backtrace);
-  if (packed === undefined) return undefined;
-  try {
-    const json = inflateSync(Buffer.from(packed, 'base64'), { maxOutputLength: 1 << 20 }).toString();
-    return (JSON.parse(json) as string[]).join('\n');
-  } catch {
-    return undefined;
-  }
+  return (
+    unpackedList(job.fields.error_backtrace)
+      .filter((frame) => typeof frame === 'string')
+      .join('\n') || undefined
+  );
 }
 
 export function withFailure(job: Job, error: Error, nowMs: number): Job {

@@ -1,7 +1,9 @@
+import type { ErrorSummary } from '../support/error-text.ts';
+import { type Attempt, attemptsOf } from './attempts.ts';
 import { storedStack } from './failure.ts';
 import { storedInput } from './input.ts';
 import { parentIdOf } from './lineage.ts';
-import { isJunk, type Job, type Junk, statedCostOf, textField } from './payload.ts';
+import { expiresAtMsOf, isJunk, type Job, type Junk, metaOf, statedCostOf, textField } from './payload.ts';
 import type { StepInfo } from './steps.ts';
 
 export const JOB_STATES = [
@@ -43,16 +45,25 @@ export interface JobInfo<Input = unknown, Result = unknown> {
   steps?: StepInfo[];
   /** As it was enqueued, before any schema. */
   input: Input;
+  meta?: Record<string, string>;
   /** How many attempts have begun. */
   attempt: number;
+  /** The last ten attempts that have ended, oldest first. Absent while there are none. */
+  attemptLog?: Attempt[];
   /** When the job last became due. */
   enqueuedAt?: Date;
   /** When a scheduled or retrying job becomes due, or a blocked one that has a delay. */
   dueAt?: Date;
+  /** After this time it is dropped and not started. */
+  expiresAt?: Date;
+  /** Of the attempt that runs, or of the last one of a job that has ended. */
   startedAt?: Date;
+  /** When it completed, died, expired or was cancelled. */
+  endedAt?: Date;
   diedAt?: Date;
   /** The latest failure. */
-  error?: { name: string; message: string; stack?: string };
+  error?: ErrorSummary & { stack?: string };
+  /** The latest of the attempt that runs, or of the last one of a job that has ended. */
   progress?: unknown;
   result?: Result;
 }
@@ -60,7 +71,7 @@ export interface JobInfo<Input = unknown, Result = unknown> {
 /** What a store knows of a job besides its payload. */
 export interface Whereabouts {
   readonly state: JobState;
-  /** When it is due, started or died, according to its state. */
+  /** When it is due, started or ended, according to its state. A store notes a kept job's ending by its own clock. */
   readonly atMs?: number;
   /** JSON text. */
   readonly progress?: string;
@@ -78,23 +89,46 @@ const TIME_NAMES: Partial<Record<JobState, keyof JobInfo>> = {
 
 export const UNREADABLE_NAME = '(unreadable)';
 
-function errorOf(job: Job): JobInfo['error'] {
+function errorOf(job: Job, attempts: readonly Attempt[]): JobInfo['error'] {
   const name = textField(job.fields.error_class);
   if (name === undefined) return undefined;
   const stack = storedStack(job);
-  return { name, message: textField(job.fields.error_message) ?? '', ...(stack && { stack }) };
+  const message = textField(job.fields.error_message) ?? '';
+  // Ruby and earlier releases write a failure and log no attempt, so the last one logged may be another.
+  const logged = attempts.findLast(
+    ({ error }) => error?.name === name && message.startsWith(error.message.slice(0, -1)),
+  );
+  return { ...logged?.error, name, message, ...(stack && { stack }) };
+}
+
+/** It is stored as text, so that its depth doesn't count against the payload's. */
+function lastProgressOf(job: Job): Pick<JobInfo, 'progress'> {
+  try {
+    const json = textField(job.fields.fairturn_progress);
+    return json === undefined ? {} : { progress: JSON.parse(json) };
+  } catch {
+    return {};
+  }
 }
 
 export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Whereabouts): JobInfo {
   const timeName = TIME_NAMES[state];
-  const time = timeName && atMs !== undefined ? { [timeName]: new Date(atMs) } : {};
+  const hasEnded = !isLive(state);
+  const time = atMs !== undefined && {
+    ...(timeName && { [timeName]: new Date(atMs) }),
+    ...(hasEnded && { endedAt: new Date(atMs) }),
+  };
   if (isJunk(job)) {
     const error = { name: 'UnreadableJob', message: `This entry is not a job: ${job.problem}.` };
     const { id, queue = '', text } = job;
     return { id, name: UNREADABLE_NAME, queue, state, priority: 0, input: text, attempt: 0, error, ...time };
   }
 
-  const error = errorOf(job);
+  const attemptLog = attemptsOf(job);
+  const error = errorOf(job, attemptLog);
+  const startedAt = hasEnded && attemptLog.at(-1)?.startedAt;
+  const expiresAtMs = expiresAtMsOf(job);
+  const meta = metaOf(job);
   const sequence = textField(job.fields.fairturn_sequence);
   const cost = statedCostOf(job.fields);
   const parentId = parentIdOf(job);
@@ -113,10 +147,15 @@ export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Wher
     ...(parentId !== undefined && { parentId }),
     ...(Array.isArray(steps) && { steps }),
     input: storedInput(job),
+    ...(meta && { meta }),
     attempt: job.failures + (state === 'running' || state === 'completed' ? 1 : 0),
+    ...(attemptLog.length > 0 && { attemptLog }),
     ...(enqueuedAtMs !== undefined && { enqueuedAt: new Date(enqueuedAtMs) }),
+    ...(expiresAtMs !== undefined && { expiresAt: new Date(expiresAtMs) }),
+    ...(startedAt && { startedAt }),
     ...time,
     ...(error && { error }),
+    ...(hasEnded && lastProgressOf(job)),
     ...(progress !== undefined && { progress: JSON.parse(progress) }),
     ...(result !== undefined && { result: JSON.parse(result) }),
   };

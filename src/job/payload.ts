@@ -173,6 +173,10 @@ export function spendOf(stored: string | Uint8Array): number {
   return job && !isJunk(job) && job.fields.fairturn_resumes !== undefined ? 0 : shareOf(payload).cost;
 }
 
+export function metaOf({ fields: { fairturn_meta: meta } }: Job): Record<string, string> | undefined {
+  return typeof meta === 'object' && meta !== null ? (meta as Record<string, string>) : undefined;
+}
+
 export function expiresAtMsOf(job: Job): number | undefined {
   return timeField(job.fields.fairturn_expires_at);
 }

@@ -8,7 +8,9 @@ import type { Outlook } from '../scheduling/outlook.ts';
 import type { Activity, RunTime } from '../scheduling/pace.ts';
 import { defined } from '../support/defined.ts';
 import type { Committer, Entry } from './commit.ts';
+import type { Sums } from './history.ts';
 import type { RemoteCommand } from './session.ts';
+import type { Watch, WatchHint } from './watching.ts';
 
 export interface StoredSettings extends Limits, TenantDefaults {
   readonly dynamic: boolean;
@@ -119,19 +121,28 @@ export interface FindOptions {
   readonly ranked?: boolean;
 }
 
-/** A dead job has `ended`. An `unknown` one can be found only by a scan. */
-export type Glance = 'live' | 'ended' | 'unknown';
+/** No more than are kept. Both times are whole multiples of `spanMs`. */
+export interface Buckets {
+  readonly spanMs: number;
+  readonly fromMs: number;
+  readonly toMs: number;
+}
 
 export interface Records extends Committer {
   find(id: string, options?: FindOptions): Promise<Entry | undefined>;
   /** The id of the job that holds a unique key. */
   holder(key: string): Promise<string | undefined>;
-  /** A look at many jobs that reads none of them. */
-  glance(ids: readonly string[]): Promise<readonly Glance[]>;
+  /** It keeps no process alive. */
+  watch(hint: WatchHint): Watch;
   /** In run order. */
   waiting(queue: string, offset: number, limit: number): Promise<readonly Entry[]>;
-  /** Soonest first for jobs that will be due, and latest first for those that ended. Read a page at a time. */
-  list(state: ListedState, cursor?: string): AsyncIterable<ListedEntry>;
+  /**
+   * Soonest first for jobs that will be due, and latest ending first for those that ended. Read a page at a time. With no
+   * cursor, a listing of ended jobs may start at `untilMs`.
+   */
+  list(state: ListedState, cursor?: string, untilMs?: number): AsyncIterable<ListedEntry>;
+  /** One series in the buckets of this length that start from `fromMs` to before `toMs`, oldest first. */
+  history(series: string, buckets: Buckets): Promise<readonly (Sums & { readonly fromMs: number })[]>;
   /** A page of the jobs at barriers whose names start with `prefix`: by barrier, and in each from `side` on. It may be empty. */
   blocked(prefix: string, side: Side, from?: BlockedPlace): Promise<BlockedPage>;
   totals(): Promise<Totals>;

@@ -5,6 +5,7 @@ import type { Activity, RunTime } from '../scheduling/pace.ts';
 import type { ServedQueue } from '../scheduling/planner.ts';
 import type { Plan, Supply } from '../scheduling/walk.ts';
 import type { Committer, Due, Entry } from './commit.ts';
+import type { Tally } from './history.ts';
 
 export interface WorkerIdentity {
   /** `host:pid:nonce`, as in Sidekiq. */
@@ -27,6 +28,8 @@ export interface Workload {
   readonly untilEmpty: boolean;
   /** For the jobs that set none. */
   readonly retry: number | boolean | undefined;
+  readonly keepMs?: number;
+  readonly keepLogs?: boolean;
 }
 
 /** Hints may be lost or spurious. A slow poll stands behind both. */
@@ -47,6 +50,9 @@ export interface Lease {
   readonly token: string;
   readonly queue: string;
   readonly payload: string | Buffer;
+  /** These two are for a lease that is read back from the store. `progress` is JSON text. */
+  readonly startedAtMs?: number;
+  readonly progress?: string;
 }
 
 export type LeaseName = Pick<Lease, 'key' | 'token'>;
@@ -106,6 +112,8 @@ export interface Beat {
   /** By queue, since the last beat. */
   readonly activity: ReadonlyMap<string, Activity>;
   readonly runTimes: readonly RunTime[];
+  /** Since the last beat. No two are for the same series of the same bucket. */
+  readonly tallies: readonly Tally[];
 }
 
 export type RemoteCommand = 'quiet' | 'stop';

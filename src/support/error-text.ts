@@ -1,4 +1,4 @@
-// What a job's error says, as two bounded strings that any language can read. Users' errors may be huge,
+// What a job's error says, in bounded text that any language can read. Users' errors may be huge,
 // hold themselves, or have getters that throw.
 import { describe, fieldOf } from './describe.ts';
 import { FairturnError, StoreError } from './errors.ts';
@@ -7,6 +7,8 @@ const LONGEST_NAME = 256;
 const LONGEST_MESSAGE = 10_000;
 const LONGEST_INNER_MESSAGE = 400;
 const MOST_INNER_ERRORS = 10;
+const LONGEST_CODE = 64;
+const MOST_CAUSES = 5;
 const MOST_MEMBERS = 5;
 const MOST_ANCESTORS = 20;
 
@@ -54,7 +56,7 @@ function headOf(inner: unknown): { name: string; message: string } {
 /** What follows an error's own message: its code, its members and its cause, unless `said` has them. */
 function detailsOf(error: unknown, said: string, seen: Set<unknown>): string {
   // Our own messages say all that their codes do.
-  const code = classesOf(error).includes(FairturnError.name) ? '' : cut(textOf(error, 'code'), 64);
+  const code = classesOf(error).includes(FairturnError.name) ? '' : cut(textOf(error, 'code'), LONGEST_CODE);
   const codeText = said.includes(code) ? '' : ` (${code})`;
 
   const members = membersOf(error);
@@ -90,4 +92,34 @@ export function errorMessage(error: Error): string {
     // A proxy among the causes can throw at any touch. The message is still worth having.
   }
   return message ? cut(message, LONGEST_MESSAGE - details.length) + details : details.replace(/^,? /, '');
+}
+
+export interface ErrorSummary {
+  name: string;
+  message: string;
+  code?: string | number;
+  cause?: ErrorSummary;
+}
+
+function summaryOf(error: unknown, { name, message }: ErrorSummary, seen: Set<unknown>): ErrorSummary {
+  const [code, cause] = [fieldOf(error, 'code'), fieldOf(error, 'cause')];
+  const hasCause = cause !== undefined && cause !== null && !seen.add(error).has(cause);
+  return {
+    name,
+    message: cut(message, LONGEST_INNER_MESSAGE),
+    ...(typeof code === 'string'
+      ? { code: cut(code, LONGEST_CODE) }
+      : Number.isFinite(code) && { code: code as number }),
+    ...(hasCause && seen.size <= MOST_CAUSES && { cause: summaryOf(cause, headOf(cause), seen) }),
+  };
+}
+
+/** The error and its first few causes, each with the start of its message. */
+export function errorSummary(error: Error): ErrorSummary {
+  const head = { name: errorName(error), message: errorMessage(error) };
+  try {
+    return summaryOf(error, head, new Set());
+  } catch {
+    return summaryOf(undefined, head, new Set());
+  }
 }

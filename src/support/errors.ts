@@ -24,6 +24,7 @@ export type ErrorCode =
   | 'FLOW_INVALID'
   | 'PERMANENT'
   | 'RESULT_TIMEOUT'
+  | 'RESULT_NOT_KEPT'
   | 'LEASE_LOST'
   | 'WORKER_STOPPED'
   | 'CALLBACK_FAILED';

@@ -1,7 +1,7 @@
 import { formatWithOptions } from 'node:util';
 
-type Level = 'debug' | 'info' | 'warn' | 'error';
-type Fields = Record<string, unknown>;
+export type Level = 'debug' | 'info' | 'warn' | 'error';
+export type Fields = Record<string, unknown>;
 type Log = (fields: Fields, message: string) => void;
 
 /** What fairturn needs of a logger. A pino logger fits, and so does `console`. */
@@ -32,12 +32,25 @@ export const defaultLogger: Logger = {
   error: toStderr('error'),
 };
 
-export function withFields(logger: Logger, bound: Fields): JobLogger {
+/** `keep` hears each line too, without the `bound` fields. Nothing that goes wrong here reaches the caller. */
+export function withFields(
+  logger: Logger,
+  bound: Fields,
+  keep?: (level: Level, message: string, fields: Fields | undefined) => void,
+): JobLogger {
   const at =
     (level: Level) =>
-    (first: string | Fields, message = ''): void => {
-      if (typeof first === 'string') logger[level]?.(bound, first);
-      else logger[level]?.({ ...bound, ...(first instanceof Error ? { err: first } : first) }, message);
+    (first: string | Fields, second = ''): void => {
+      try {
+        const hasFields = typeof first === 'object' && first !== null;
+        const fields = first instanceof Error ? { err: first } : hasFields ? first : undefined;
+        const message = String(hasFields ? second : first);
+        keep?.(level, message, fields);
+        const written: unknown = logger[level]?.(fields ? { ...bound, ...fields } : bound, message);
+        if (written instanceof Promise) written.catch(() => {});
+      } catch {
+        // A line is not worth a job, and the logger is the only place to say so.
+      }
     };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { describe } from './describe.ts';
@@ -56,7 +57,10 @@ export function duration(leastMs = 0): z.ZodType<number> {
 }
 
 const delay = duration();
-const time = rule<Date>('a valid Date', (value) => !Number.isNaN((value as Date).getTime()));
+export const time = rule<Date>(
+  'a valid Date',
+  (value) => types.isDate(value) && !Number.isNaN(value.getTime()),
+);
 
 /** For an argument that is a `Duration`, given back in milliseconds, or a `Date`. */
 export function delayOrTime(value: unknown, where: string): number | Date {

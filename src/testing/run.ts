@@ -83,7 +83,7 @@ export async function runOnce(client: Client, request: RunRequest): Promise<unkn
     journalsFor: (what: string) => unstored(journals, what),
     release: () => {},
   };
-  void forkOfThisContext()(() => new Execution(lease, job, host, nowMs).run());
+  void forkOfThisContext()(() => new Execution(lease, job, host, nowMs).start());
   const { error, result } = await ended.promise;
   if (error) throw error;
   return result;

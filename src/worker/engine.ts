@@ -12,6 +12,7 @@ import { Conditions } from './conditions.ts';
 import { Events } from './events.ts';
 import { ActivityMeter } from './heartbeat/activity-meter.ts';
 import { Heartbeat } from './heartbeat/heartbeat.ts';
+import { HistoryMeter } from './heartbeat/history-meter.ts';
 import { RunTimes } from './heartbeat/run-times.ts';
 import type { WorkerConfig } from './options.ts';
 import { Outage } from './outage.ts';
@@ -70,6 +71,7 @@ export class Engine {
   readonly outage: Outage;
   readonly endings: Endings;
   readonly meter: ActivityMeter;
+  readonly history: HistoryMeter;
   readonly planner: Planner;
   readonly session: Session;
   readonly slots: Slots;
@@ -87,6 +89,7 @@ export class Engine {
     this.outage = new Outage(this.events, logger);
     this.endings = new Endings({ ...services, config, events: this.events });
     this.meter = new ActivityMeter(clock.now());
+    this.history = new HistoryMeter(clock);
     this.planner = new Planner({
       ...config,
       delayMs: config.emptyDelayMs,

@@ -68,6 +68,10 @@ export interface WorkOptions {
   untilEmpty?: boolean | undefined;
   /** Retries for jobs whose payload and definition both leave the number open. Default 25. */
   retry?: number | boolean | undefined;
+  /** `keep` for jobs whose payload and definition both have none. A result that can't be kept doesn't fail these. */
+  keep?: Duration | undefined;
+  /** `keepLogs` for jobs whose definition leaves it open. Default false. */
+  keepLogs?: boolean | undefined;
   /** Recurring jobs. Each tick is enqueued once, however many workers have the schedule. */
   schedules?: readonly ScheduleOptions[] | undefined;
   /** Outermost first. */
@@ -88,6 +92,8 @@ export interface WorkerConfig {
   readonly stopTimeoutMs: number;
   readonly untilEmpty: boolean;
   readonly retry: number | boolean | undefined;
+  readonly keepMs: number;
+  readonly keepLogs: boolean;
   readonly schedules: readonly WorkersSchedule[];
   /** Metrics add a layer to a worker that has started. They replace the list, since runs under way are walking it. */
   middleware: readonly RunMiddleware[];
@@ -127,6 +133,8 @@ export const workOptions = options({
   stopTimeout: duration().default(25_000),
   untilEmpty: flag.default(false),
   retry: retry.optional(),
+  keep: duration().default(0),
+  keepLogs: flag.default(false),
   schedules: listOf(z.unknown()).default([]),
   middleware: listOf(callback<RunMiddleware>()).default([]),
   tag: text(256, 0).default(''),
@@ -192,7 +200,7 @@ function checkQueues(queues: readonly ServedQueue[], concurrency: number): void 
 }
 
 export function workerConfig(given: unknown): WorkerConfig {
-  const { emptyDelay, lease, maxBlock, stopTimeout, ...rest } = checked(workOptions, given, WHERE);
+  const { emptyDelay, lease, maxBlock, stopTimeout, keep, ...rest } = checked(workOptions, given, WHERE);
   const jobs = jobsByName(rest.jobs);
   const ownQueues = new Set([...jobs.values()].map((spec) => spec.queue ?? DEFAULT_QUEUE));
   const entries = rest.queues ?? [...ownQueues].map((queue) => queueEntry.parse(queue));
@@ -207,6 +215,7 @@ export function workerConfig(given: unknown): WorkerConfig {
     retry: rest.retry,
     schedules: parseSchedules(rest.schedules, `${WHERE}: schedules`, jobs),
     emptyDelayMs: emptyDelay,
+    keepMs: keep,
     leaseMs: lease,
     maxBlockMs: maxBlock,
     stopTimeoutMs: stopTimeout,

@@ -16,6 +16,7 @@ const GRACE_IN_OUTAGE_MS = 150;
 /** The stop sequence. The engine's slots must be closed already. */
 export async function shutDown(engine: Engine, outOfTime: AbortSignal): Promise<StopReport> {
   const { slots, loop, chores, heartbeat, session, outage, conditions } = engine;
+  slots.tellOfStop();
   // A claim that hangs is not waited for: whatever it may have taken is dealt with in the grace period.
   const isDone = (): boolean => slots.live().length === 0 && loop.unsettled.length === 0;
   let isWoundDown = !session.windDown;

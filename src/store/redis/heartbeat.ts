@@ -4,6 +4,7 @@ import { collected, inPages } from '../../support/batches.ts';
 import type { Roster, WorkerInfo, WorkerReport } from '../inspection.ts';
 import { ACTIVITY, type Beat, type RemoteCommand, type WorkerIdentity } from '../session.ts';
 import { pagesOfKey } from './each.ts';
+import { encodeTallies } from './history.ts';
 import type { Process } from './replies.ts';
 import type { Server } from './server.ts';
 
@@ -18,7 +19,7 @@ export function commandOf(signal: string | undefined): RemoteCommand | undefined
 
 export function beatRequest(
   worker: WorkerIdentity,
-  { nowMs, quiet, slots, activity, runTimes }: Beat,
+  { nowMs, quiet, slots, activity, runTimes, tallies }: Beat,
 ): object {
   const { id, hostname, pid, tag, concurrency, strategy, queues, leaseMs } = worker;
   const info = {
@@ -57,6 +58,7 @@ export function beatRequest(
     date: new Date(nowMs).toISOString().slice(0, 10),
     process: Object.entries(fields).flat().map(String),
     activity: [...activity].map(([queue, counts]) => ({ queue, ...counts })),
+    history: encodeTallies(tallies, nowMs),
   };
 }
 

@@ -44,6 +44,8 @@ export async function* readLeases(
           key,
           token,
           queue: job.queue,
+          startedAtMs: job.startedAtMs,
+          progress: job.progress,
           ranAlone: job.ranAlone,
           cancelled: job.cancelled,
           payload: bytes(job.payload as number),

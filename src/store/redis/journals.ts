@@ -32,7 +32,7 @@ export function redisJournals(server: Server, lookup: Lookup): Journals {
 
     async ended(ids) {
       const glances = await lookup.glance(ids);
-      const doubted = ids.filter((_, index) => glances[index] !== 'live');
+      const doubted = ids.filter((_, index) => glances[index]?.kind !== 'live');
       const live = await lookup.areLive(doubted);
       return doubted.filter((_, index) => !live[index]);
     },

@@ -1,9 +1,10 @@
 // Finds a job by id. One that fairturn placed has a record or a note (lua/places.lua). Any other takes a scan.
 import { isLive } from '../../job/info.ts';
 import { collected, inPages } from '../../support/batches.ts';
-import type { FindOptions, Glance } from '../inspection.ts';
+import type { FindOptions } from '../inspection.ts';
 import type { Entry } from '../commit.ts';
 import { CALL_LIMITS } from '../limits.ts';
+import type { Glance } from '../watching.ts';
 import { rerankQueue } from './queues.ts';
 import { msOfScore, recordKey } from './request.ts';
 import { Scanner } from './scanner.ts';

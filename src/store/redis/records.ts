@@ -4,11 +4,14 @@ import type { ListedEntry, ListedState, Records } from '../inspection.ts';
 import { MOST_WALKED } from '../limits.ts';
 import { redisCommitter } from './commit.ts';
 import { pagesOfKey } from './each.ts';
+import { readHistory } from './history.ts';
 import { findPlaced, type Lookup } from './lookup.ts';
 import { outlookOf } from './outlook.ts';
 import { rerankQueue } from './queues.ts';
 import { msOfScore, Payloads, pairs, SET_OF } from './request.ts';
 import type { Server } from './server.ts';
+import type { Target } from './target.ts';
+import { RedisWatch } from './watch.ts';
 
 const PAGE = 200;
 
@@ -18,18 +21,23 @@ interface Member {
   readonly cursor: string;
 }
 
-/** Each page's last member starts the next one. A caller hasn't seen it yet, and so can't have removed it. */
+/**
+ * Each page's last member starts the next one. A caller hasn't seen it yet, and so can't have removed it. Those that are in
+ * the set `beside` too are left out.
+ */
 async function* pagesOf(
   server: Server,
   key: string,
   descending: boolean,
   from: string | undefined,
+  beside?: string,
 ): AsyncIterable<Member[]> {
   for (let start = from, hasMore = true; hasMore; ) {
     const [score, tiesBefore, digest] = start?.split(' ') ?? [];
     const cursor = start && { score, ties: Number(tiesBefore) || 0, digest };
     const reply = await server.run('page', {
       key,
+      beside,
       descending,
       cursor,
       limit: PAGE + 1,
@@ -42,7 +50,7 @@ async function* pagesOf(
     });
     hasMore = reply.hasMore;
     start = hasMore ? members.pop()?.cursor : undefined;
-    yield members;
+    yield members.filter((_, index) => !reply.page?.[index]?.isBeside);
   }
 }
 
@@ -65,6 +73,27 @@ async function* running(server: Server, from = ''): AsyncIterable<ListedEntry> {
   yield* stillIn(server, 'running', new Map(wanted.map((key) => [key, key])));
 }
 
+/** Starts a cursor among the jobs that an earlier release kept. They have no time of ending, and come last. */
+const UNDATED = 'undated ';
+
+async function* kept(server: Server, state: ListedState, from = ''): AsyncIterable<ListedEntry> {
+  const endings = `${server.prefix}fairturn:endings:${state}`;
+  async function* entriesOf(pages: AsyncIterable<Member[]>, tag = ''): AsyncIterable<ListedEntry> {
+    for await (const page of pages)
+      yield* stillIn(
+        server,
+        state,
+        new Map(page.map(({ member, cursor }) => [member.toString(), tag + cursor])),
+      );
+  }
+  const undatedFrom = from.startsWith(UNDATED) ? from.slice(UNDATED.length) : undefined;
+  if (undatedFrom === undefined) yield* entriesOf(pagesOf(server, endings, true, from || undefined));
+  yield* entriesOf(
+    pagesOf(server, `${server.prefix}fairturn:ended:${state}`, true, undatedFrom, endings),
+    UNDATED,
+  );
+}
+
 async function* list(
   server: Server,
   state: ListedState,
@@ -82,17 +111,16 @@ async function* list(
       }));
     }
   } else {
-    for await (const page of pagesOf(server, `${server.prefix}fairturn:ended:${state}`, true, from)) {
-      yield* stillIn(server, state, new Map(page.map(({ member, cursor }) => [member.toString(), cursor])));
-    }
+    yield* kept(server, state, from);
   }
 }
 
-export function redisRecords(server: Server, lookup: Lookup): Records {
+export function redisRecords(target: Target, server: Server, lookup: Lookup): Records {
   return {
     ...redisCommitter(server),
     find: (id, options) => lookup.find(id, options),
-    glance: (ids) => lookup.glance(ids),
+    watch: (hint) => new RedisWatch(target, server, lookup, hint),
+    history: (series, buckets) => readHistory(server, series, buckets),
 
     async holder(key) {
       const { id, verdict } = await server.run('holder', { key });
@@ -109,7 +137,9 @@ export function redisRecords(server: Server, lookup: Lookup): Records {
       return page.map(({ payload, key }) => ({ state: 'waiting', queue, payload: bytes(payload), key }));
     },
 
-    list: (state, cursor) => list(server, state, cursor),
+    // A score alone is a cursor. Those of the dead set are seconds.
+    list: (state, cursor, untilMs) =>
+      list(server, state, cursor ?? (untilMs && untilMs / (state === 'dead' ? 1000 : 1))?.toString()),
 
     async blocked(prefix, side, from) {
       const { jobs = [], rest, bytes } = await server.run('blocked', { prefix, side, from });

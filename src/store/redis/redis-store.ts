@@ -23,7 +23,7 @@ export function openRedisStore(url: string, given: StoreOptions, context: StoreC
   const server: Server = new Server(target, { ...options, clock, patient: true });
   const lookup = new Lookup(server);
   const producer = new Producer(server, lookup);
-  const records = redisRecords(server, lookup);
+  const records = redisRecords(target, server, lookup);
   return {
     kind: 'Redis',
     url: target.url,

@@ -2,9 +2,10 @@
 import type { JobState } from '../../job/info.ts';
 import type { Line, Spending } from '../../scheduling/outlook.ts';
 import type { Supply } from '../../scheduling/walk.ts';
-import type { BlockedPlace, Glance, Totals } from '../inspection.ts';
+import type { BlockedPlace, Totals } from '../inspection.ts';
 import type { StoredStep } from '../journals.ts';
 import type { First, Refusal, Revocation } from '../session.ts';
+import type { Glance } from '../watching.ts';
 import type { Fields } from './limits.ts';
 
 /** The index of some bytes in the reply. They travel beside the JSON, since a payload may not be UTF-8. */
@@ -21,6 +22,8 @@ export interface Leased {
   ranAlone: boolean;
   cancelled: boolean;
   arrival: number;
+  startedAtMs: number;
+  progress?: string;
   payload?: Blob;
 }
 
@@ -112,6 +115,7 @@ export interface Replies {
   firsts: { firsts?: First[] };
   glance: { glances: Glance[] };
   hello: { nowMs: number; format: string };
+  history: { found?: { fromMs: number; sums: number[] }[] };
   holder: { id: string; verdict: 'held' | 'free' | 'unknown' };
   holders: { held?: { key: string; token: string; worker: string }[]; cursor: string };
   journal: { ids?: string[]; steps?: StoredStep[]; values?: (Blob | false)[]; children?: string[] };
@@ -121,7 +125,7 @@ export interface Replies {
   line: { count: number; page?: { payload: Blob; key: string }[]; after?: string };
   locate: { noted: number; cursor?: string };
   outlook: WindowFigures & { lines?: LineFigures[]; defaults?: Fields; tenantConcurrency?: number };
-  page: { ties: number; page?: Scored[]; hasMore: boolean };
+  page: { ties: number; page?: (Scored & { isBeside?: true })[]; hasMore: boolean };
   position: { ahead?: number; aheadIsMinimum?: boolean; firstId?: string };
   processes: { processes: (Process | false)[] };
   rerank: { hasMore: boolean; owed?: number };

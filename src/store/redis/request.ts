@@ -159,7 +159,8 @@ export function encodeDestination(destination: Destination, payloads: Payloads):
   const effects = encodeEffects(destination.effects, payloads);
   if (destination.to !== 'gone')
     return { ...destination, effects, job: destination.job && encodeJob(destination.job, payloads) };
-  if (!destination.kept) return { to: 'gone', effects };
+  const { fate } = destination;
+  if (!destination.kept) return { to: 'gone', effects, fate };
 
   const { state, job, forMs, result } = destination.kept;
   const kept = {
@@ -169,7 +170,7 @@ export function encodeDestination(destination: Destination, payloads: Payloads):
     payload: payloads.add(job.payload),
     result: payloads.addAny(result),
   };
-  return { to: 'gone', effects, kept };
+  return { to: 'gone', effects, fate, kept };
 }
 
 /** A score in seconds, as Sidekiq writes it. */

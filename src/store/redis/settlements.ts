@@ -8,7 +8,9 @@ import { encodeDestination, type Payloads, recordKey, tenantName } from './reque
 /** The effect of a job that goes, and does nothing else. */
 function onlyEffectOf(destination: Destination): Effect | undefined {
   const { to, effects } = destination;
-  return to === 'gone' && !destination.kept && effects?.length === 1 ? effects[0] : undefined;
+  return to === 'gone' && !destination.kept && !destination.fate && effects?.length === 1
+    ? effects[0]
+    : undefined;
 }
 
 /** A job that just goes needs only its key, its token and any barrier or result. Any other has a move, under its index from 1. */

@@ -1,7 +1,7 @@
 import { type FSWatcher, watch, writeFileSync } from 'node:fs';
 
 /**
- * Wakes idle workers. Those in other processes watch a small file beside the database, which is written
+ * Wakes idle workers, or watchers. Those in other processes watch a small file beside the database, which is written
  * after a commit. Watching the database itself would wake a worker at each of its own writes.
  */
 export class Bell {
@@ -12,6 +12,11 @@ export class Bell {
   /** With no `file`, only this connection's listeners hear it. */
   constructor(file: string | undefined) {
     this.#file = file;
+  }
+
+  /** False where the file can't be watched, so that other processes ring in vain. */
+  get isHeard(): boolean {
+    return this.#file === undefined || this.#watcher !== undefined;
   }
 
   ring(): void {
@@ -45,7 +50,7 @@ export class Bell {
     try {
       if (this.#file !== undefined) use(this.#file);
     } catch {
-      // Without the bell, workers find the job at their next poll.
+      // Without the bell, listeners find the change at their next poll.
     }
   }
 }

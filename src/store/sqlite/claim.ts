@@ -10,6 +10,7 @@ import { Lines } from './lines.ts';
 import { Lineup } from './lineup.ts';
 import { rerank } from './rerank.ts';
 import { isLined, type Queue, storedBytes, type Transaction } from './transaction.ts';
+import { Changes } from './watches.ts';
 import { Windows } from './window.ts';
 
 export interface Claimant {
@@ -127,6 +128,7 @@ export class Claim {
     queue.changed = true;
     queue[dynamic ? 'ranked' : 'listed']--;
     queue.running++;
+    this.#transaction.part(Changes).add(key);
     db.run(
       'INSERT INTO running (job, queue, tenant, worker, token, started_at, turn, arrival, claim_order) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
       key,

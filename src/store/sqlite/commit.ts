@@ -1,6 +1,7 @@
 // The twin of lua/commits.lua.
 import type { Expectation } from '../../job/effect.ts';
 import { type Commit, type Committer, inSteps } from '../commit.ts';
+import { fateOf } from '../watching.ts';
 import { Barriers } from './barriers.ts';
 import { readCell, sqliteCells } from './cells.ts';
 import { headOf } from './journals.ts';
@@ -9,6 +10,7 @@ import { Totals } from './totals.ts';
 import type { Transaction, Transactions } from './transaction.ts';
 import { wasTakenBy } from './unique.ts';
 import { RANKED, type Spot, vacate } from './waiting.ts';
+import { Changes } from './watches.ts';
 
 /** From this many commits, or effects of one, a call is taken for part of a larger work. */
 const BULK = 100;
@@ -40,6 +42,7 @@ function applyMove(transaction: Transaction, { entry, destination }: NonNullable
     transaction.spend(entry.payload),
   );
   if (!row) return false;
+  transaction.part(Changes).add(row.id, fateOf(destination));
   if (isWaiting) vacate(transaction, transaction.edit(row.queue), row);
   else transaction.part(Totals).add(entry.state, -1);
   if (row.behind !== null && destination.to !== 'blocked')

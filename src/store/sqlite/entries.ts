@@ -1,5 +1,5 @@
 // Reads jobs by id, and turns rows into entries.
-import { KEPT_STATES } from '../../job/destination.ts';
+import { isKept } from '../../job/destination.ts';
 import type { JobState } from '../../job/info.ts';
 import { collected, inPages } from '../../support/batches.ts';
 import type { Entry } from '../commit.ts';
@@ -21,6 +21,8 @@ export interface ShelvedRow {
   readonly key: number;
   readonly state: JobState;
   readonly at: number | null;
+  /** When a kept job ended, or 0 if an earlier release kept it. Its `at` is when it lapses. */
+  readonly ended: number;
   readonly result: string | null;
   readonly payload: string;
 }
@@ -38,19 +40,19 @@ export function queuedEntry(row: QueuedRow): Entry {
   return { ...entry, ...run, state: 'running' };
 }
 
-export function shelvedEntry({ key, state, at, result, payload }: ShelvedRow): Entry {
+export function shelvedEntry({ key, state, at, ended, result, payload }: ShelvedRow): Entry {
   return {
     key: String(key),
     state,
-    atMs: at ?? undefined,
+    atMs: isKept(state) ? ended || undefined : (at ?? undefined),
     result: result ?? undefined,
     payload: storedBytes(payload),
   };
 }
 
 /** A kept job whose time is up may not have been removed yet. */
-export function hasLapsed({ state, at }: { state: string; at: number | null }, nowMs: number): boolean {
-  return KEPT_STATES.some((kept) => kept === state) && (at as number) <= nowMs;
+function hasLapsed({ state, at }: { state: string; at: number | null }, nowMs: number): boolean {
+  return isKept(state) && (at as number) <= nowMs;
 }
 
 export function find({ db, nowMs }: Transaction, id: string): Entry | undefined {

@@ -8,6 +8,8 @@ import { storedBytes, type Transaction, type Transactions } from './transaction.
 interface LeaseRow {
   readonly queue: string;
   readonly payload: string;
+  readonly started_at: number;
+  readonly progress: string | null;
   readonly alone: number;
   readonly cancelled: number;
 }
@@ -37,7 +39,7 @@ function readSome(transaction: Transaction, names: readonly LeaseName[], ifLapse
   for (const { key, token } of names) {
     if (transaction.isSpent) break;
     const row = transaction.db.get<LeaseRow>(
-      `SELECT r.queue, payload, alone, cancelled OR final AS cancelled FROM running r JOIN jobs j ON j.key = r.job
+      `SELECT r.queue, payload, started_at, progress, alone, cancelled OR final AS cancelled FROM running r JOIN jobs j ON j.key = r.job
        WHERE r.job = ? AND token = ? AND NOT EXISTS (SELECT 1 FROM workers w WHERE w.id = r.worker AND lease_until > ?)`,
       Number(key),
       token,
@@ -52,6 +54,8 @@ function readSome(transaction: Transaction, names: readonly LeaseName[], ifLapse
               token,
               queue: row.queue,
               payload: storedBytes(row.payload),
+              startedAtMs: row.started_at,
+              progress: transaction.spend(row.progress ?? undefined),
               ranAlone: row.alone === 1,
               cancelled: row.cancelled === 1,
             },

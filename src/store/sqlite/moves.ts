@@ -13,6 +13,7 @@ import { isRanking, LIMIT, type Transaction, tenantKey } from './transaction.ts'
 import type { Standing } from './turns.ts';
 import { holdKey, releaseKey } from './unique.ts';
 import { LISTED, occupy, type Placeable, type Spot, spotFor } from './waiting.ts';
+import { Changes } from './watches.ts';
 
 /** A job due this soon is worth waking the workers for. They find a later one by themselves. */
 const SOON_MS = 2000;
@@ -30,10 +31,10 @@ function shelve(
   atMs: number,
   id: string | null,
   payload: Origin['payload'],
-  result?: string,
+  kept?: Kept,
 ): void {
-  const sql = 'INSERT INTO jobs (id, state, at, result, payload) VALUES (?, ?, ?, ?, ?)';
-  transaction.db.run(sql, id, state, atMs, result ?? null, payload);
+  const sql = 'INSERT INTO jobs (id, state, at, ended, result, payload) VALUES (?, ?, ?, ?, ?, ?)';
+  transaction.db.run(sql, id, state, atMs, kept ? transaction.nowMs : 0, kept?.result ?? null, payload);
   transaction.part(Totals).add(state, 1);
 }
 
@@ -52,8 +53,9 @@ export function trim(transaction: Transaction, state: string, beforeMs: number, 
   return removed < jobs.length || removed === CALL_LIMITS.jobs;
 }
 
-function keep(transaction: Transaction, { state, job, forMs, result }: Kept): void {
-  shelve(transaction, state, transaction.nowMs + forMs, job.id, job.payload, result);
+function keep(transaction: Transaction, kept: Kept): void {
+  const { state, job, forMs } = kept;
+  shelve(transaction, state, transaction.nowMs + forMs, job.id, job.payload, kept);
   trim(transaction, state, transaction.nowMs);
 }
 
@@ -149,6 +151,7 @@ const TO_QUEUE = `${UNBLOCK}, state = 'queued', at = NULL, lane = ?, sort = ?, t
 function unblock(transaction: Transaction, { key, job, atMs }: Blocked, before?: Standing): void {
   const { db, nowMs } = transaction;
   transaction.part(Totals).add('blocked', -1);
+  transaction.part(Changes).add(key);
   if (atMs !== null && atMs > nowMs) {
     db.run(`${UNBLOCK}, state = 'scheduled' WHERE key = ?`, key);
     transaction.part(Totals).add('scheduled', 1);

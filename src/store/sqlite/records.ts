@@ -1,24 +1,26 @@
+import { isKept } from '../../job/destination.ts';
 import type { Entry } from '../commit.ts';
 import type { ListedEntry, ListedState, Position, Records } from '../inspection.ts';
 import { blockedPage, positionAtBarrier } from './barriers.ts';
+import type { Bell } from './bell.ts';
 import { sqliteCommitter } from './commit.ts';
-import {
-  areLive,
-  find,
-  hasLapsed,
-  type QueuedRow,
-  queuedEntry,
-  type ShelvedRow,
-  shelvedEntry,
-} from './entries.ts';
+import { find, type QueuedRow, queuedEntry, type ShelvedRow, shelvedEntry } from './entries.ts';
+import { readHistory } from './history.ts';
 import { MOST_COUNTED, outlookOf } from './outlook.ts';
 import { isInOrder, rerankQueue } from './rerank.ts';
+import { IS_KEPT } from './schema.ts';
 import { Totals } from './totals.ts';
 import type { Transaction, Transactions } from './transaction.ts';
 import { holderOf } from './unique.ts';
 import { inRunOrder, RANKED, type Spot } from './waiting.ts';
+import { sqliteWatch } from './watches.ts';
 
 const PAGE = 200;
+
+const SHELVED = 'SELECT * FROM jobs WHERE state = ? AND';
+const SOONEST = `${SHELVED} at IS NOT NULL AND (at, key) >= (?, ?) ORDER BY at, key LIMIT ?`;
+const LATEST_DEAD = `${SHELVED} at IS NOT NULL AND (at, key) <= (?, ?) ORDER BY at DESC, key DESC LIMIT ?`;
+const LATEST_KEPT = `${SHELVED} ${IS_KEPT} AND (ended, key) <= (?, ?) AND at > ? ORDER BY ended DESC, key DESC LIMIT ?`;
 
 /** A cursor is the time and key of an entry. */
 function page({ db, nowMs }: Transaction, state: ListedState, cursor: string | undefined): ListedEntry[] {
@@ -37,17 +39,15 @@ function page({ db, nowMs }: Transaction, state: ListedState, cursor: string | u
           .map(queuedEntry)
       : db
           .page<ShelvedRow>(
-            ascending
-              ? 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) >= (?, ?) ORDER BY at, key LIMIT ?'
-              : 'SELECT * FROM jobs WHERE state = ? AND at IS NOT NULL AND (at, key) <= (?, ?) ORDER BY at DESC, key DESC LIMIT ?',
+            ascending ? SOONEST : isKept(state) ? LATEST_KEPT : LATEST_DEAD,
             state,
             at,
             key,
+            ...(isKept(state) ? [nowMs] : []),
             PAGE + 1,
           )
-          .filter((row) => !hasLapsed(row, nowMs))
           .map(shelvedEntry);
-  return entries.map((entry) => ({ ...entry, cursor: `${entry.atMs} ${entry.key}` }));
+  return entries.map((entry) => ({ ...entry, cursor: `${entry.atMs ?? 0} ${entry.key}` }));
 }
 
 function position(transaction: Transaction, entry: Entry): Position | undefined {
@@ -74,7 +74,7 @@ function position(transaction: Transaction, entry: Entry): Position | undefined 
   };
 }
 
-export function sqliteRecords(transactions: Transactions): Records {
+export function sqliteRecords(transactions: Transactions, watchersBell: Bell): Records {
   return {
     ...sqliteCommitter(transactions),
 
@@ -91,15 +91,18 @@ export function sqliteRecords(transactions: Transactions): Records {
 
     holder: (key) => transactions.read((transaction) => holderOf(transaction, key)?.id),
 
-    glance: async (ids) => (await areLive(transactions, ids)).map((isLive) => (isLive ? 'live' : 'ended')),
+    watch: (hint) => sqliteWatch(transactions, watchersBell, hint),
+
+    history: (series, buckets) =>
+      transactions.read((transaction) => readHistory(transaction, series, buckets)),
 
     waiting: (queue, offset, limit) =>
       transactions.read((transaction) =>
         inRunOrder(transaction, queue, offset, limit).map((row) => queuedEntry({ ...row, queue })),
       ),
 
-    async *list(state, cursor) {
-      let from = cursor;
+    async *list(state, cursor, untilMs) {
+      let from = cursor ?? untilMs?.toString();
       do {
         const entries = await transactions.read((transaction) => page(transaction, state, from));
         // The last entry starts the next page. A caller hasn't seen it yet, and so can't have removed it.

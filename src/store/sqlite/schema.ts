@@ -64,6 +64,9 @@ const MIGRATIONS = [
   `,
 ];
 
+/** A query must have these very words to use `jobs_by_ending`. The first of them spare a queued job the rest. */
+export const IS_KEPT = "at IS NOT NULL AND state IN ('completed', 'cancelled', 'expired')";
+
 /**
  * What earlier releases of the same format do without. They may be using the file meanwhile, so nothing here may get
  * in their way or rely on their keeping it. Each is known by a table that it makes.
@@ -114,6 +117,16 @@ const ADDITIONS = {
     journal TEXT, position INTEGER, failed INTEGER NOT NULL, id TEXT NOT NULL, PRIMARY KEY (journal, position)
   ) WITHOUT ROWID;
   CREATE INDEX children_by_state ON children (journal, failed, position);
+  `,
+  history: `
+  CREATE TABLE history (
+    span INTEGER, start INTEGER, series TEXT, completed INTEGER NOT NULL, failed INTEGER NOT NULL, dead INTEGER NOT NULL,
+    waited_ms REAL NOT NULL, ran_ms REAL NOT NULL, PRIMARY KEY (span, start, series)
+  ) WITHOUT ROWID;
+  CREATE TABLE watches (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, until REAL NOT NULL, fate TEXT);
+  CREATE INDEX watches_by_time ON watches (until);
+  ALTER TABLE jobs ADD COLUMN ended REAL NOT NULL DEFAULT 0;
+  CREATE INDEX jobs_by_ending ON jobs (state, ended) WHERE ${IS_KEPT};
   `,
 };
 

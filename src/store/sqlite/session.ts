@@ -4,10 +4,12 @@ import type { Hints, Refusal, Revocation, Session, WorkerIdentity } from '../ses
 import type { Bell } from './bell.ts';
 import { Claim } from './claim.ts';
 import { heldBy, readLeases, renew } from './held.ts';
+import { addTallies } from './history.ts';
 import { publish } from './roster.ts';
 import { settle } from './settle.ts';
 import type { Transactions } from './transaction.ts';
 import { sqliteUpkeep } from './upkeep.ts';
+import { Changes } from './watches.ts';
 
 export interface SessionParts {
   readonly transactions: Transactions;
@@ -70,6 +72,7 @@ export function sqliteSession(
           const row = transaction.db.get<{ cancelled: number }>(sql, Number(lease.key), lease.token);
           if (!row || row.cancelled) revoked.set(index, row ? 'cancelled' : 'lost');
         });
+        addTallies(transaction, beat.tallies);
         return { revoked, command: publish(transaction, worker, beat) };
       }),
 
@@ -81,10 +84,12 @@ export function sqliteSession(
       ),
 
     note: (lease, { progress, alone }) =>
-      own.write(({ db }) => {
+      own.write((transaction) => {
         const sql =
           'UPDATE running SET progress = coalesce(?, progress), alone = max(alone, ?) WHERE job = ? AND token = ?';
-        db.run(sql, progress ?? null, Number(alone === true), Number(lease.key), lease.token);
+        const key = Number(lease.key);
+        if (transaction.db.run(sql, progress ?? null, Number(alone === true), key, lease.token) > 0)
+          transaction.part(Changes).add(key);
       }),
 
     upkeep: sqliteUpkeep(own, worker, leasesLapse),

@@ -2,6 +2,7 @@
 import { comesBack, GONE } from '../../job/destination.ts';
 import { spendOf } from '../../job/payload.ts';
 import type { Refusal, Settlement } from '../session.ts';
+import { fateOf } from '../watching.ts';
 import { applyHold } from './holds.ts';
 import { Lines } from './lines.ts';
 import { carryOut, deliver } from './moves.ts';
@@ -9,6 +10,7 @@ import { forgetRanks } from './rerank.ts';
 import { Tenants } from './tenants.ts';
 import { isLined, keepsReady, type Queue, type Transaction } from './transaction.ts';
 import type { Standing } from './turns.ts';
+import { Changes } from './watches.ts';
 import { type Window, Windows } from './window.ts';
 
 interface RunningRow extends Standing {
@@ -51,6 +53,7 @@ export function settle(
     justGoes &&
     db.run('DELETE FROM running WHERE job = ? AND token = ? AND NOT cancelled', key, lease.token) > 0
   ) {
+    transaction.part(Changes).add(key, fateOf(destination));
     db.run('DELETE FROM jobs WHERE key = ?', key);
     queue.running--;
     if (destination !== GONE) carryOut(transaction, destination.effects);
@@ -69,6 +72,7 @@ export function settle(
   if (hold) applyHold(transaction, queue, hold);
   if (row.final && comesBack(destination)) return 'cancelled';
   if (capsTenants && row.tenant !== null) transaction.part(Lines).release(queue, row.tenant);
+  transaction.part(Changes).add(key, fateOf(destination));
   db.run('DELETE FROM running WHERE job = ?', key);
   db.run('DELETE FROM jobs WHERE key = ?', key);
   queue.running--;

@@ -31,6 +31,7 @@ export async function openSqliteStore(
   if (onDisk) await warnOfWalResetBug(warn);
   const file = onDisk ? realPathOf(path) : path;
   const bell = new Bell(onDisk ? `${file}-wake` : undefined);
+  const watchersBell = new Bell(onDisk ? `${file}-watch` : undefined);
   const eventLoop = new EventLoopYield();
   const transactions: Transactions = {
     async read(work) {
@@ -39,13 +40,14 @@ export async function openSqliteStore(
       return result;
     },
     async write(work, signal) {
-      const [result, rings] = await db.write(() => {
+      const [result, { rings, tellsWatchers }] = await db.write(() => {
         const transaction = new Transaction(db, clock.now(), options);
         const value = work(transaction);
         transaction.flush();
-        return [value, transaction.rings] as const;
+        return [value, transaction] as const;
       }, signal);
       if (rings) bell.ring();
+      if (tellsWatchers) watchersBell.ring();
       await eventLoop.yieldIfDue();
       return result;
     },
@@ -65,7 +67,7 @@ export async function openSqliteStore(
     add: (jobs) => addInSteps(jobs, (some) => transactions.write((transaction) => add(transaction, some))),
     openSession: (worker, hints) => sqliteSession({ transactions, bell, leasesLapse: onDisk }, worker, hints),
     queues: sqliteQueues(transactions),
-    records: sqliteRecords(transactions),
+    records: sqliteRecords(transactions, watchersBell),
     journals: sqliteJournals(transactions),
     tenants: sqliteTenants(transactions),
     roster: sqliteRoster(transactions, onDisk),

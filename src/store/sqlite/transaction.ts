@@ -106,6 +106,8 @@ export class Transaction {
   readonly options: StoreOptions;
   /** Whether to ring the bell once this is committed. */
   rings = false;
+  /** The same for the watchers' bell. */
+  tellsWatchers = false;
   /** How many jobs it has moved between lanes. */
   reranked = 0;
   #bytesRead = 0;

@@ -8,10 +8,12 @@ import { removeExpiredCells } from './cells.ts';
 import { sqliteCommitter } from './commit.ts';
 import { areLive, type ShelvedRow, shelvedEntry } from './entries.ts';
 import { heldBy, readLeases, renew } from './held.ts';
+import { removeOldHistory } from './history.ts';
 import { Lines } from './lines.ts';
 import { trim } from './moves.ts';
 import { rerank } from './rerank.ts';
 import type { Transaction, Transactions } from './transaction.ts';
+import { removeLapsedMarks } from './watches.ts';
 import { Windows } from './window.ts';
 
 const STEP = 200;
@@ -114,6 +116,7 @@ export function sqliteUpkeep(
         const [after, hasMore] = sweepQueues(transaction, sweptUpTo);
         sweptUpTo = after;
         if (hasMore || KEPT_STATES.some((state) => trim(transaction, state, transaction.nowMs))) return true;
+        if (removeLapsedMarks(transaction) || removeOldHistory(transaction)) return true;
         return removeExpiredCells(transaction, CALL_LIMITS.jobs) || transaction.part(Windows).forgetPassed();
       }),
   };

@@ -36,8 +36,17 @@ function keeping(name: string): FairturnError {
   return refusal(`keep, which ${describe(name)} sets`, reason);
 }
 
-export function checkDefinition({ name, keepMs }: JobSpec): void {
+/** For a definition, or for the defaults of `work`. */
+export function checkKeeping({
+  name,
+  keepMs,
+  keepLogs,
+}: Pick<JobSpec, 'name' | 'keepMs' | 'keepLogs'>): void {
   if (keepMs) throw keeping(name);
+  if (keepLogs) {
+    const reason = `A message can't be edited. Read job.log's lines where your logger sends them, or ${ELSEWHERE}`;
+    throw refusal(`keepLogs, which ${describe(name)} sets`, reason);
+  }
 }
 
 export function checkOptions(job: NewJob, fifo: boolean, delaySeconds: number): void {

@@ -28,7 +28,7 @@ import { BRIEF_WAIT_SECONDS } from './poller.ts';
 import { factsOf } from './queues.ts';
 import type { Receipt } from './receipts.ts';
 import { tooFewReceives, tooShortRetention } from './redrive.ts';
-import { checkDefinition } from './refusals.ts';
+import { checkKeeping } from './refusals.ts';
 import { addressOf } from './target.ts';
 
 interface SessionHost extends StoreContext {
@@ -81,7 +81,8 @@ export class SqsSession implements Session {
   constructor(host: SessionHost) {
     this.#host = host;
     this.#directory = new Directory(host.api);
-    for (const job of host.workload.jobs.values()) checkDefinition(job);
+    for (const job of host.workload.jobs.values()) checkKeeping(job);
+    checkKeeping({ ...host.workload, name: 'work' });
     for (const { name } of host.worker.queues) this.#directory.addressOf(name);
   }
 

@@ -4,6 +4,7 @@ import { need, type Store } from '../../store/store.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
 import { repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
+import type { HistoryMeter } from '../heartbeat/history-meter.ts';
 import type { WorkerConfig } from '../options.ts';
 import type { Outage } from '../outage.ts';
 import type { Endings } from '../running/ending.ts';
@@ -23,6 +24,7 @@ interface Parts {
   readonly session: Session;
   readonly outage: Outage;
   readonly endings: Endings;
+  readonly history: HistoryMeter;
 }
 
 const INTERVAL_MS = 1000;
@@ -107,7 +109,7 @@ export class Chores {
   }
 
   #plan(upkeep: Upkeep): void {
-    const { config, services, session, endings, identity } = this.#parts;
+    const { config, services, session, endings, history, identity } = this.#parts;
     const { clock, logger } = services;
     const backlog = (name: string, stepper: Stepper): unknown =>
       this.#backlogs.set(name, new Backlog(stepper, clock, this.signal));
@@ -120,7 +122,7 @@ export class Chores {
     backlog('stored ticks', new LedChore(storedTicks, upkeep, clock));
     backlog('promotion', new LedChore(promotion(upkeep), upkeep, clock));
 
-    const host = { session, endings, logger, workerId: identity.id, leaseMs: config.leaseMs };
+    const host = { session, endings, history, logger, workerId: identity.id, leaseMs: config.leaseMs };
     const recovery = new Recovery(host, upkeep, INTERVAL_MS);
     const missingJobs = new MissingJobs(upkeep, need(services.store, 'journals', 'flows'), logger);
     const chore = new ErrandChore(services, upkeep, this.signal);

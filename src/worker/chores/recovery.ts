@@ -1,11 +1,13 @@
 import type { Session, Upkeep } from '../../store/session.ts';
 import { count } from '../../support/describe.ts';
 import type { Logger } from '../../support/logger.ts';
+import type { HistoryMeter } from '../heartbeat/history-meter.ts';
 import type { Endings } from '../running/ending.ts';
 
 interface RecoveryHost {
   readonly session: Session;
   readonly endings: Endings;
+  readonly history: HistoryMeter;
   readonly logger: Logger;
   readonly workerId: string;
   readonly leaseMs: number;
@@ -50,7 +52,7 @@ export class Recovery {
 
   /** Each job is settled under its own lease, so only one worker succeeds. */
   async #recover(workerIds: readonly string[]): Promise<void> {
-    const { session, endings, logger } = this.#host;
+    const { session, endings, history, logger } = this.#host;
     for await (const leases of this.#upkeep.abandoned(workerIds)) {
       const attempted = leases.map((lease) => endings.recovered(lease));
       if (attempted.length === 0) continue;
@@ -59,7 +61,10 @@ export class Recovery {
       // Another worker is at it, and two would put the jobs back out of order.
       if (recovered.length === 0) return;
       logger.warn({}, `Recovered ${count(recovered.length, 'job')} from a worker that stopped answering.`);
-      for (const ending of recovered) endings.announce(ending);
+      for (const ending of recovered) {
+        history.count(ending);
+        endings.announce(ending);
+      }
     }
   }
 }

@@ -19,6 +19,7 @@ import { retryDelayMs } from '../../support/waiting.ts';
 import { Alarm } from '../alarm.ts';
 import type { Conditions } from '../conditions.ts';
 import type { ActivityMeter } from '../heartbeat/activity-meter.ts';
+import type { HistoryMeter } from '../heartbeat/history-meter.ts';
 import type { RunTimes } from '../heartbeat/run-times.ts';
 import type { WorkerConfig } from '../options.ts';
 import type { Outage } from '../outage.ts';
@@ -35,6 +36,7 @@ interface Parts {
   readonly slots: Slots;
   readonly endings: Endings;
   readonly meter: ActivityMeter;
+  readonly history: HistoryMeter;
   readonly runTimes: RunTimes;
   readonly outage: Outage;
   readonly conditions: Conditions;
@@ -209,17 +211,19 @@ export class ClaimLoop {
   }
 
   #settled(ending: Ending, refusal: Refusal | undefined): void {
-    const { endings, services, meter, chores } = this.#parts;
-    const { lease, job, event, destination, hold, unstarted } = ending;
+    const { endings, services, meter, history, chores } = this.#parts;
+    const { lease, job, run, event, destination, hold, unstarted } = ending;
     if (refusal === 'later') return this.settle(ending);
     if (refusal === 'cancelled' && !isJunk(job))
-      return this.settle(endings.dropped({ lease, job }, 'cancelled', unstarted));
-    if (refusal === 'plain' && hold && !isJunk(job)) return this.settle(endings.unheld({ lease, job }, hold));
+      return this.settle(endings.dropped({ lease, job, run }, 'cancelled', unstarted));
+    if (refusal === 'plain' && hold && !isJunk(job))
+      return this.settle(endings.unheld({ lease, job, run }, hold));
     if (refusal) {
       const message = "This worker lost the job's lease before it finished, so its outcome is discarded.";
       return services.logger.warn({ id: job.id, queue: lease.queue }, message);
     }
     if (event === 'completed' || event === 'failed') meter.finished(lease.queue, event === 'failed');
+    history.count(ending);
     if (comesBack(destination) && 'atMs' in destination && destination.atMs) chores.expect(destination.atMs);
     if (destination.effects?.some(errandIn)) chores.expectErrand();
     endings.announce(ending);

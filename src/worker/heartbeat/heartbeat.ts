@@ -1,8 +1,10 @@
 import type { RemoteCommand, Session } from '../../store/session.ts';
 import type { Clock } from '../../support/clock.ts';
+import { StoreError } from '../../support/errors.ts';
 import type { WorkerConfig } from '../options.ts';
 import type { Slots } from '../running/slots.ts';
 import type { ActivityMeter } from './activity-meter.ts';
+import type { HistoryMeter } from './history-meter.ts';
 import type { RunTimes } from './run-times.ts';
 
 interface Parts {
@@ -11,6 +13,7 @@ interface Parts {
   readonly session: Session;
   readonly slots: Slots;
   readonly meter: ActivityMeter;
+  readonly history: HistoryMeter;
   readonly runTimes: RunTimes;
   readonly owner: { isQuiet(): boolean; obey(command: RemoteCommand): void };
 }
@@ -28,10 +31,12 @@ export class Heartbeat {
   }
 
   async beat(): Promise<void> {
-    const { session, services, slots, meter, runTimes, owner } = this.#parts;
+    const { session, services, slots, meter, history, runTimes, owner } = this.#parts;
     const nowMs = services.clock.now();
     const executions = [...slots.executions];
-    const { revoked, command } = await session.beat({
+    const tallies = history.take();
+    const beating = session.beat({
+      tallies,
       nowMs,
       quiet: owner.isQuiet(),
       activity: meter.take(nowMs),
@@ -39,6 +44,11 @@ export class Heartbeat {
       slots: executions.map(({ lease, job, startedAtMs, ended }) => {
         return { lease, id: job.id, name: job.name, startedAtMs, overdue: ended };
       }),
+    });
+    const { revoked, command } = await beating.catch((error: unknown) => {
+      // Those that may have arrived are dropped, so that history errs only on the low side.
+      if (error instanceof StoreError && !error.maybeApplied) history.putBack(tallies);
+      throw error;
     });
     executions.forEach((execution, index) => {
       const why = revoked.get(index);

@@ -3,9 +3,9 @@ import type { JobContext } from '../../job/definition.ts';
 import { copyOfOptions, type EnqueueOptions } from '../../job/enqueue-options.ts';
 import { DEEPEST_JOB, exactJson } from '../../job/json.ts';
 import { waitsSinceMs } from '../../job/lineage.ts';
-import type { Job } from '../../job/payload.ts';
+import { type Job, metaOf } from '../../job/payload.ts';
 import { fieldText } from '../../job/payload-editor.ts';
-import { type JobLogger, type Logger, withFields } from '../../support/logger.ts';
+import { type Fields, type JobLogger, type Level, type Logger, withFields } from '../../support/logger.ts';
 import { type Snooze, snoozeOf } from './snooze.ts';
 
 /** What a handler borrows from the client. */
@@ -19,10 +19,12 @@ type Services = Enqueuing & { readonly logger: Logger };
 /** What a handler can do to its own run. */
 export interface Controls {
   readonly signal: AbortSignal;
+  readonly stopSignal: AbortSignal;
   readonly flow: Flow;
   readonly isSuspended: boolean;
   snooze(snooze: Snooze): void;
   progress(json: string): Promise<void>;
+  keepLine(level: Level, message: string, fields: Fields | undefined): void;
 }
 
 const PROGRESS_LIMITS = { bytes: 64 * 1024, depth: DEEPEST_JOB };
@@ -64,13 +66,18 @@ export class Context implements JobContext {
     return this.#controls.signal;
   }
 
+  get stopSignal(): AbortSignal {
+    return this.#controls.stopSignal;
+  }
+
   get enqueuedAt(): Date | undefined {
     const { enqueuedAtMs } = this.#job;
     return enqueuedAtMs === undefined ? undefined : new Date(enqueuedAtMs);
   }
 
   get log(): JobLogger {
-    return withFields(this.#services.logger, { id: this.id, job: this.name, queue: this.queue });
+    const bound = { id: this.id, job: this.name, queue: this.queue };
+    return withFields(this.#services.logger, bound, (...line) => this.#controls.keepLine(...line));
   }
 
   get rawArgs(): string {
@@ -78,8 +85,7 @@ export class Context implements JobContext {
   }
 
   get meta(): JobContext['meta'] {
-    const meta = this.#job.fields.fairturn_meta;
-    return typeof meta === 'object' && meta !== null ? (meta as JobContext['meta']) : NO_META;
+    return metaOf(this.#job) ?? NO_META;
   }
 
   get enqueue(): JobContext['enqueue'] {

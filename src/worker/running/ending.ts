@@ -1,52 +1,62 @@
 // Each way in which a lease can end, as a settlement for the store and the event that follows it.
 import { flowInvalid } from '../../flow/attempt.ts';
 import type { Suspension, Summary } from '../../flow/flow.ts';
-import { afterCrash } from '../../job/crashes.ts';
+import { crashError, underSuspicion } from '../../job/crashes.ts';
 import {
   buried,
   type Destination,
   ended,
   handedBack,
   inFront,
+  type Kept,
   keepMsOf,
   putOff,
   suspended,
 } from '../../job/destination.ts';
 import { bytesOfEffects, type Effect } from '../../job/effect.ts';
 import { errandIn } from '../../job/errand.ts';
-import { afterFailure, defaultBackoffMs } from '../../job/failure.ts';
-import { type JobInfo, jobInfo } from '../../job/info.ts';
+import { afterFailure, defaultBackoffMs, withFailure } from '../../job/failure.ts';
 import { DEEPEST_JOB, exactJson } from '../../job/json.ts';
 import { parentIdOf } from '../../job/lineage.ts';
-import { edited, isJunk, type Job, type Junk, readJob } from '../../job/payload.ts';
+import { isJunk, type Job, type Junk, readJob } from '../../job/payload.ts';
 import type { Hold, LapsedLease, Lease, Settlement } from '../../store/session.ts';
 import type { Clock } from '../../support/clock.ts';
 import { describe, toError } from '../../support/describe.ts';
 import { parseDuration } from '../../support/duration.ts';
-import { errorMessage, errorName } from '../../support/error-text.ts';
+import { errorMessage } from '../../support/error-text.ts';
 import { FairturnError, PermanentError } from '../../support/errors.ts';
 import type { Logger } from '../../support/logger.ts';
 import type { Events } from '../events.ts';
 import type { WorkerConfig } from '../options.ts';
+import { infoAfter } from './info-after.ts';
+import { type Claimed, cancelledError, type Run, runOf, withAttempt, withLogs } from './run.ts';
 import { type Snooze, untilMsOf } from './snooze.ts';
 
-/** A leased job that could be read. */
-export interface Claimed {
-  readonly lease: Lease;
-  readonly job: Job;
-}
-
 export interface Ending extends Settlement {
+  /** As it was claimed, without what its `run` leaves in it. */
   readonly job: Job | Junk;
+  readonly run?: Run | undefined;
   readonly event?: 'completed' | 'failed' | 'dead' | 'cancelled' | 'expired';
   readonly result?: unknown;
   readonly error?: Error;
 }
 
+function endingOf({ lease, job, run }: Claimed, destination: Destination): Ending {
+  return { lease, job, run, destination };
+}
+
+const NOTHING: Partial<Kept> = {};
+
 /** About how many bytes settling it moves. */
 export function bytesOf({ lease, destination }: Ending): number {
-  const written = destination.to === 'gone' ? destination.kept?.result : destination.job?.payload;
-  return lease.payload.length + (written?.length ?? 0) + bytesOfEffects(destination.effects);
+  const { job, result } =
+    destination.to === 'gone' ? (destination.kept ?? NOTHING) : (destination as Partial<Kept>);
+  return (
+    lease.payload.length +
+    (job?.payload.length ?? 0) +
+    (result?.length ?? 0) +
+    bytesOfEffects(destination.effects)
+  );
 }
 
 interface Surroundings {
@@ -66,40 +76,49 @@ export class Endings {
   }
 
   completed(claimed: Claimed, result: unknown, flow?: Summary): Ending {
-    const { lease } = claimed;
-    const keepMs = this.#keepMs(claimed.job);
-    const job =
-      keepMs && flow ? edited(claimed.job, { fairturn_steps: JSON.stringify(flow.steps) }) : claimed.job;
+    const { lease, job, run } = claimed;
+    const ownKeepMs = this.#ownKeepMs(job);
+    const keepMs = ownKeepMs ?? this.#around.config.keepMs;
     const isChild = parentIdOf(job) !== undefined;
     let resultText: string | undefined;
+    let unkept: string | undefined;
     try {
       const limits = { bytes: this.#around.maxJobBytes, depth: DEEPEST_JOB };
       if ((keepMs || isChild) && result !== undefined) resultText = exactJson(result, 'result', limits);
     } catch (thrown) {
+      unkept = errorMessage(toError(thrown));
       // The work is done, so running it again would do it twice.
-      const { message } = toError(thrown);
-      const why = `${job.name} finished, but its result can't be ${isChild ? 'given to its parent' : 'kept'}: ${message}`;
-      return this.failed(claimed, isChild ? flowInvalid(why) : new PermanentError(why));
+      const why = `${job.name} finished, but its result can't be ${isChild ? 'given to its parent' : 'kept'}: ${unkept}`;
+      if (isChild || ownKeepMs)
+        return this.failed(claimed, isChild ? flowInvalid(why) : new PermanentError(why));
     }
-    const destination = ended(job, 'completed', keepMs, resultText);
+    const kept = keepMs
+      ? withAttempt(claimed, undefined, {
+          fairturn_steps: JSON.stringify(flow?.steps),
+          fairturn_unkept: JSON.stringify(unkept),
+        })
+      : job;
+    const destination = ended(kept, 'completed', keepMs, resultText);
     return {
       lease,
       job,
+      run,
       event: 'completed',
       result,
       destination: flow?.isEasilyErased ? erasing(destination, job) : destination,
     };
   }
 
-  suspended({ lease, job }: Claimed, { steps, untilMs }: Suspension): Ending {
-    return { lease, job, destination: suspended(job, steps, untilMs) };
+  suspended(claimed: Claimed, { steps, untilMs }: Suspension): Ending {
+    return endingOf(claimed, suspended(withLogs(claimed), steps, untilMs));
   }
 
   /** `ifDead` are further effects, for when that is the job's last attempt. */
-  failed({ lease, job }: Claimed, thrown: unknown, mismatch = false, ifDead?: readonly Effect[]): Ending {
+  failed(claimed: Claimed, thrown: unknown, mismatch = false, ifDead?: readonly Effect[]): Ending {
     const { config, clock } = this.#around;
+    const { job } = claimed;
     const error = toError(thrown);
-    const next = afterFailure(job, {
+    const next = afterFailure(withAttempt(claimed, error), {
       error,
       mismatch,
       nowMs: clock.now(),
@@ -108,16 +127,17 @@ export class Endings {
     });
     const destination =
       ifDead && next.to === 'dead' ? { ...next, effects: [...ifDead, ...(next.effects ?? [])] } : next;
-    return { lease, job, event: 'failed', error, destination, unstarted: mismatch };
+    return { ...endingOf(claimed, destination), event: 'failed', error, unstarted: mismatch };
   }
 
-  dropped({ lease, job }: Claimed, event: 'cancelled' | 'expired', unstarted = event === 'expired'): Ending {
-    const destination = ended(job, event, this.#keepMs(job));
-    return { lease, job, event, destination, cancelled: true, unstarted };
+  dropped(claimed: Claimed, event: 'cancelled' | 'expired', unstarted = event === 'expired'): Ending {
+    const keepMs = this.#ownKeepMs(claimed.job) ?? this.#around.config.keepMs;
+    const job = keepMs && !unstarted ? withAttempt(claimed, cancelledError()) : claimed.job;
+    return { ...endingOf(claimed, ended(job, event, keepMs)), event, cancelled: true, unstarted };
   }
 
   snoozed(claimed: Claimed, snooze: Snooze): Ending {
-    const { lease, job } = claimed;
+    const { job } = claimed;
     const nowMs = this.#around.clock.now();
     const untilMs = untilMsOf(snooze, nowMs);
     if (!snooze.hold) return this.#putOff(claimed, untilMs);
@@ -131,7 +151,7 @@ export class Endings {
       this.#warnOnce(job, HOLD_WARNINGS.past);
       return this.#putOff(claimed, untilMs);
     }
-    return { lease, job, destination: handedBack(job), hold: { tenant, untilMs: Math.ceil(untilMs) } };
+    return { ...this.handedBack(claimed), hold: { tenant, untilMs: Math.ceil(untilMs) } };
   }
 
   /** For a job whose tenant the store could not hold, because its queue is plain. */
@@ -141,8 +161,8 @@ export class Endings {
   }
 
   /** For a job that was cut off through no fault of its own. */
-  handedBack({ lease, job }: Claimed): Ending {
-    return { lease, job, destination: handedBack(job) };
+  handedBack(claimed: Claimed): Ending {
+    return endingOf(claimed, handedBack(withLogs(claimed)));
   }
 
   /** For a job that was claimed, and goes back without having started. */
@@ -161,25 +181,30 @@ export class Endings {
     return { lease, job, event: 'dead', error, destination, cancelled: true, unstarted: true };
   }
 
-  recovered(lease: LapsedLease): Ending {
+  /** `run` is known where the worker that it was lost with is this one. */
+  recovered(lease: LapsedLease, run = runOf(lease, this.#around.clock.now())): Ending {
     const job = readJob(lease.payload, lease.queue);
     if (isJunk(job)) return this.unreadable(lease, job);
-    if (lease.cancelled) return this.dropped({ lease, job }, 'cancelled');
-    const { destination, error } = afterCrash(job, lease.ranAlone, this.#around.clock.now());
-    return { lease, job, destination, error, event: error && 'dead' };
+    const claimed = { lease, job, run };
+    if (lease.cancelled) return this.dropped(claimed, 'cancelled');
+    if (!lease.ranAlone) return endingOf(claimed, underSuspicion(withLogs(claimed)));
+    const [error, nowMs] = [crashError(job), this.#around.clock.now()];
+    const destination = buried(withFailure(withAttempt(claimed, error), error, nowMs), nowMs);
+    return { ...endingOf(claimed, destination), error, event: 'dead' };
   }
 
   /** Tells listeners of an ending that the store has recorded. */
   announce(ending: Ending): void {
-    const { events, logger } = this.#around;
+    const { events, logger, clock } = this.#around;
     const { event, error, destination } = ending;
     if (event === undefined) return;
     if (!error) {
-      if (events.isHeard(event)) events.emit(event, { job: infoAfter(ending), result: ending.result });
+      if (events.isHeard(event))
+        events.emit(event, { job: infoAfter(ending, clock.now()), result: ending.result });
       return;
     }
 
-    const job = infoAfter(ending);
+    const job = infoAfter(ending, clock.now());
     const names = destination.to === 'dead' && event === 'failed' ? ([event, 'dead'] as const) : [event];
     for (const name of names) events.emit(name, { job, error });
     if (names.some((name) => events.isHeard(name))) return;
@@ -187,9 +212,9 @@ export class Endings {
     logger.warn(fields, `${job.name} failed and ${CONSEQUENCES[destination.to]}: ${errorMessage(error)}`);
   }
 
-  #putOff({ lease, job }: Claimed, untilMs: number): Ending {
+  #putOff(claimed: Claimed, untilMs: number): Ending {
     const nowMs = this.#around.clock.now();
-    return { lease, job, destination: putOff(job, 'scheduled', untilMs - nowMs, nowMs) };
+    return endingOf(claimed, putOff(withLogs(claimed), 'scheduled', untilMs - nowMs, nowMs));
   }
 
   /** Once for each kind of job, since an API that is overloaded refuses them by the thousand. */
@@ -200,7 +225,7 @@ export class Endings {
     this.#around.logger.warn({ id, job: name, queue }, message);
   }
 
-  #keepMs(job: Job): number | undefined {
+  #ownKeepMs(job: Job): number | undefined {
     return keepMsOf(job, this.#around.config.jobs.get(job.name)?.keepMs);
   }
 
@@ -246,22 +271,4 @@ function erasing(destination: Destination, { id }: Job): Destination {
     (effect): Effect => (errandIn(effect) ? { kind: 'erase', journal: id } : effect),
   );
   return { ...destination, effects };
-}
-
-function infoAfter({ job, event, error, destination }: Ending): JobInfo {
-  if (event === 'completed' || event === 'cancelled' || event === 'expired')
-    return jobInfo(job, { state: event });
-  if (destination.to === 'gone') {
-    // Dropped on failure: nothing is stored, so its last state was that of the run.
-    return {
-      ...jobInfo(job, { state: 'running' }),
-      error: error && { name: errorName(error), message: errorMessage(error) },
-    };
-  }
-  const latest = destination.job ? readJob(destination.job.payload) : job;
-  if (destination.to === 'queue') return jobInfo(latest, { state: 'waiting' });
-  return jobInfo(latest, {
-    state: destination.to === 'suspended' ? 'blocked' : destination.to,
-    atMs: destination.atMs,
-  });
 }

@@ -1,17 +1,19 @@
 import { Flow, type FlowAttempt, type FlowServices } from '../../flow/flow.ts';
 import type { JobSpec } from '../../job/definition.ts';
 import { handlerInput, validated } from '../../job/input.ts';
+import { LogLines } from '../../job/logs.ts';
 import type { Job } from '../../job/payload.ts';
-import { inTraceContext } from '../../job/tracing.ts';
+import { RunSpan } from '../../job/tracing.ts';
 import type { Lease } from '../../store/session.ts';
 import { describe } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { FairturnError } from '../../support/errors.ts';
-import type { Logger } from '../../support/logger.ts';
+import type { Fields, Level, Logger } from '../../support/logger.ts';
 import { suggest } from '../../support/options.ts';
 import { Context, type Controls, type Enqueuing } from './context.ts';
-import type { Claimed, Ending, Endings } from './ending.ts';
+import type { Ending, Endings } from './ending.ts';
 import { OpenCalls } from './open-calls.ts';
+import type { Claimed, Run } from './run.ts';
 import type { Snooze } from './snooze.ts';
 import type { WorkerConfig } from '../options.ts';
 
@@ -42,6 +44,10 @@ export class Execution implements Claimed, Controls, FlowAttempt {
   hasBegun = false;
   readonly #host: ExecutionHost;
   #aborter: AbortController | undefined;
+  #stopper: AbortController | undefined;
+  #span: RunSpan | undefined;
+  #lines: LogLines | undefined;
+  #reported: string | undefined;
   #cancelTimeout: (() => void) | undefined;
   #snooze: Snooze | undefined;
   #flow: Flow | undefined;
@@ -64,6 +70,17 @@ export class Execution implements Claimed, Controls, FlowAttempt {
   get signal(): AbortSignal {
     this.#aborter ??= new AbortController();
     return this.#aborter.signal;
+  }
+
+  get stopSignal(): AbortSignal {
+    return (this.#stopper ??= new AbortController()).signal;
+  }
+
+  /** So far. */
+  get run(): Run {
+    const { startedAtMs } = this;
+    const ranMs = Math.max(0, this.#host.clock.now() - startedAtMs);
+    return { startedAtMs, ranMs, progress: this.#reported, lines: this.#lines };
   }
 
   get flow(): Flow {
@@ -92,8 +109,20 @@ export class Execution implements Claimed, Controls, FlowAttempt {
     this.#snooze = snooze;
   }
 
+  keepLine(level: Level, message: string, fields: Fields | undefined): void {
+    const { config, clock } = this.#host;
+    if (this.ended || !(config.jobs.get(this.job.name)?.keepLogs ?? config.keepLogs)) return;
+    (this.#lines ??= new LogLines()).write(clock.now(), level, message, fields);
+  }
+
+  /** The attempt goes on. */
+  tellOfStop(reason: FairturnError): void {
+    (this.#stopper ??= new AbortController()).abort(reason);
+  }
+
   /** At most one write is in flight and one is waiting, so a handler may report as often as it likes. */
   progress(json: string): Promise<void> {
+    this.#reported = json;
     if (this.#progress) {
       this.#progress.json = json;
       return this.#progress.sent;
@@ -108,15 +137,17 @@ export class Execution implements Claimed, Controls, FlowAttempt {
     return waiting.sent;
   }
 
-  async run(): Promise<void> {
+  async start(): Promise<void> {
     const { endings } = this.#host;
+    const span = (this.#span = new RunSpan(this.job));
+    if (this.ended) span.end();
     try {
       const spec = this.#spec();
       if (spec.timeoutMs !== undefined) this.#limitTime(spec.timeoutMs);
       let input = handlerInput(this.job, spec.spread === true);
       if (spec.schema) input = await validated(spec.schema, input, 'The stored input');
 
-      const result = this.ended ? undefined : await this.#callHandler(spec, input);
+      const result = this.ended ? undefined : await span.around(() => this.#callHandler(spec, input));
       if (!this.ended) this.#end(this.#endingWith(result));
     } catch (thrown) {
       if (!this.ended)
@@ -127,12 +158,13 @@ export class Execution implements Claimed, Controls, FlowAttempt {
 
   /** Ends the attempt now and aborts the signal. What the handler does afterwards changes nothing. */
   cutShort(reason: FairturnError, ending?: Ending): void {
-    this.#end(ending);
+    this.#end(ending, reason);
     this.#aborter ??= new AbortController();
     this.#aborter.abort(reason);
   }
 
-  #end(ending: Ending | undefined): void {
+  #end(ending: Ending | undefined, error = ending?.error): void {
+    if (!this.ended) this.#span?.end(error);
     this.ended = true;
     this.#cancelTimeout?.();
     if (ending) this.#host.settle(ending);
@@ -176,9 +208,7 @@ export class Execution implements Claimed, Controls, FlowAttempt {
       if (layer) return layer({ job, input }, async () => from(index + 1));
       return this.isSuspended ? undefined : this.#handled(() => run?.(input, job));
     };
-    return inTraceContext(job.meta, () =>
-      middleware.length > 0 ? this.#openCalls.follow(() => from(0)) : from(0),
-    );
+    return middleware.length > 0 ? this.#openCalls.follow(() => from(0)) : from(0);
   }
 
   /** What the handler gives, once its flow has had its say. */

@@ -12,6 +12,7 @@ import type { ActivityMeter } from '../heartbeat/activity-meter.ts';
 import type { RunTimes } from '../heartbeat/run-times.ts';
 import type { Ending } from './ending.ts';
 import { Execution, type ExecutionHost } from './execution.ts';
+import { cancelledError } from './run.ts';
 
 interface Parts extends Pick<ExecutionHost, 'config' | 'endings'> {
   readonly services: Pick<
@@ -75,6 +76,12 @@ export class Slots {
     this.#open = false;
   }
 
+  /** For slots that are closed. */
+  tellOfStop(): void {
+    const reason = new FairturnError('WORKER_STOPPED', 'The worker is stopping.');
+    for (const execution of this.executions) execution.tellOfStop(reason);
+  }
+
   /** `leases` are in run order. */
   start(leases: readonly Lease[]): void {
     const nowMs = this.#host.clock.now();
@@ -94,16 +101,15 @@ export class Slots {
     }
     // All are seated before any runs, because a handler may stop the worker.
     for (const execution of executions) this.#seat(execution);
-    for (const execution of executions) void this.#fork(() => execution.run());
+    for (const execution of executions) void this.#fork(() => execution.start());
   }
 
   revoke(execution: Execution, why: Revocation): void {
     if (execution.ended) return;
     const { job } = execution;
     if (why === 'cancelled') {
-      const reason = new FairturnError('JOB_CANCELLED', 'The job was cancelled.');
       return execution.cutShort(
-        reason,
+        cancelledError(),
         this.#host.endings.dropped(execution, 'cancelled', !execution.hasBegun),
       );
     }
@@ -154,7 +160,7 @@ export class Slots {
     this.#suspect = suspect;
     this.#seat(suspect);
     if (!(await this.#isolate(suspect)) && this.#suspect === suspect) this.#suspect = undefined;
-    await this.#fork(() => suspect.run());
+    await this.#fork(() => suspect.start());
   }
 
   #release(execution: Execution): void {

@@ -82,6 +82,7 @@ local function admit(pass)
   local function admitOne(id, barrier, payload, queue, priority, cost, tenant, atMs, unique, ...)
     size = size + 2
     firsts[size - 1], firsts[size] = barrier, id
+    if base.isWatched() then require('watches').tell({ id }) end
     local batch = not (tenant or atMs or unique) and ranking.batchFor(queue)
     if batch then return ranking.add(batch, id, priority or 0, cost or 1, payload) end
     ranking.flush()

@@ -13,6 +13,13 @@ local function nowMs()
   return clock
 end
 
+local hasMarks
+-- Whether any job is watched: see watches.lua.
+local function isWatched()
+  if hasMarks == nil then hasMarks = redis.call('EXISTS', own .. 'watched') == 1 end
+  return hasMarks
+end
+
 -- Lua's own conversion keeps only 14 digits.
 local function exactly(number)
   return string.format('%.17g', number)
@@ -65,6 +72,6 @@ local function inBatches(command, key, values)
 end
 
 return {
-  prefix = prefix, own = own, request = request, nowMs = nowMs, exactly = exactly,
+  prefix = prefix, own = own, request = request, nowMs = nowMs, exactly = exactly, isWatched = isWatched,
   readOnly = readOnly, callOrQuarantine = callOrQuarantine, inBatches = inBatches,
 }

@@ -166,6 +166,7 @@ local function lease(supply)
   local text = leases.textOf({ flags = '', token = request.token, worker = request.worker, startedAt = startedAt, queue = q.name })
   for index, key in ipairs(supply.keys) do fields[index * 2 - 1], fields[index * 2] = key, text end
   base.inBatches('HSET', records.RUNNING, fields)
+  if base.isWatched() then require('watches').tell(supply.keys) end
   q.running = q.running + supply.taken
   if supply.rate then require('window').spend(supply.rate, supply.taken) end
   if supply.taken == supply.waiting then q.largest = 0 end

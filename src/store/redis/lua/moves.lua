@@ -8,6 +8,8 @@ local SOON_MS = 2000
 local TRIM_STEP = 100
 
 local announcedDueMs = math.huge
+-- For each index of kept jobs that this script has trimmed, when it expires.
+local trimmed = {}
 
 local function holdKey(job, copy)
   if job.unique then require('unique').hold(job, copy, job.isNew) end
@@ -41,16 +43,24 @@ local function putOff(job, payload, state, atMs)
   end
 end
 
+-- `index` is by when each job lapses, and `endings` by when it ended. The first release keeps only `index`.
 local function keep(kept)
   local key, index = base.own .. 'kept:' .. kept.id, base.own .. 'ended:' .. kept.state
+  local endings = base.own .. 'endings:' .. kept.state
   local untilMs = base.nowMs() + kept.forMs
-  redis.call('HSET', key, 'state', kept.state, 'payload', ARGV[kept.payload])
+  redis.call('HSET', key, 'state', kept.state, 'payload', ARGV[kept.payload], 'ended', base.nowMs())
   if kept.result then redis.call('HSET', key, 'result', ARGV[kept.result]) end
   redis.call('PEXPIREAT', key, untilMs)
   redis.call('ZADD', index, untilMs, kept.id)
-  local lapsed = math.min(TRIM_STEP, redis.call('ZCOUNT', index, '-inf', base.nowMs()))
-  if lapsed > 0 then redis.call('ZREMRANGEBYRANK', index, 0, lapsed - 1) end
-  redis.call('PEXPIREAT', index, redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2])
+  redis.call('ZADD', endings, base.nowMs(), kept.id)
+  if trimmed[index] and trimmed[index] >= untilMs then return end
+  local lapsed = redis.call('ZRANGEBYSCORE', index, '-inf', base.nowMs(), 'LIMIT', 0, TRIM_STEP)
+  local lastMs = redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2]
+  for _, set in ipairs({ index, endings }) do
+    base.inBatches('ZREM', set, lapsed)
+    redis.call('PEXPIREAT', set, lastMs)
+  end
+  trimmed[index] = #lapsed < TRIM_STEP and tonumber(lastMs)
 end
 
 -- For a job that has nothing to be blocked by. One that was suspended has the standing of its last run.
@@ -72,6 +82,7 @@ local function resume(id)
   local suspended = require('journals').read(id)
   if not suspended then return end
   require('journals').remove(id)
+  if base.isWatched() then require('watches').tell({ id }) end
   pass(suspended.job, suspended.stored, suspended.atMs, suspended.before)
 end
 
@@ -112,6 +123,10 @@ local function deliver(destination, stored, before, behind)
   local to, job = destination.to, destination.job
   local payload = job and ARGV[job.payload] or stored
   if destination.effects then carryOut(destination.effects) end
+  if base.isWatched() then
+    local id = (job or destination.kept or {}).id or require('payloads').idOf(stored)
+    require('watches').tell({ id }, to == 'gone' and { [id] = destination.fate or 'completed' })
+  end
   if to == 'queue' then
     enqueue(job, payload, destination.place, before)
   elseif to == 'blocked' then

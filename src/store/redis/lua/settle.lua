@@ -54,6 +54,17 @@ local function applyHolds(texts, tokens, moves)
   end
 end
 
+-- For the jobs that just go. `deliver` tells of the others.
+local function tellOfEndings(request, finished)
+  local fates = {}
+  for _, key in ipairs(finished) do fates[key] = 'completed' end
+  for place, move in pairs(request.moves or {}) do
+    local key = request.keys[tonumber(place)]
+    fates[key] = fates[key] and (move.fate or 'completed')
+  end
+  require('watches').tell(finished, fates)
+end
+
 -- Most jobs just go, so those are deleted together, and the loop tests for them before it calls `refusalOf`, `load` or
 -- `releaseLimits`, to spare a call for each. `leaves` has the barriers of those that only go and leave one, and `results`
 -- the reports of those that only go and give their parent one. Gives the settlements that were refused.
@@ -97,6 +108,7 @@ local function settle(request)
   base.inBatches('HDEL', records.RUNNING, finished)
   base.inBatches('HDEL', records.KEY, finished)
   base.inBatches('HDEL', records.PLACES, finished)
+  if finished[1] and base.isWatched() then tellOfEndings(request, finished) end
   if leaves then barriers.admit(require('moves').pass) end
   if results then journals.reportGathered(require('moves').resume) end
   return refused

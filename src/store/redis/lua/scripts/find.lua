@@ -27,8 +27,11 @@ local function recorded(key)
 end
 
 local function kept(key)
-  local state, payload, result = unpack(redis.call('HMGET', base.own .. 'kept:' .. key, 'state', 'payload', 'result'))
-  return state and { state = state, key = key, payload = reply.blob(budget.spend(payload)), result = reply.blob(budget.spend(result)) }
+  local state, payload, result, ended = unpack(redis.call('HMGET', base.own .. 'kept:' .. key, 'state', 'payload', 'result', 'ended'))
+  return state and {
+    state = state, key = key, payload = reply.blob(budget.spend(payload)), result = reply.blob(budget.spend(result)),
+    atMs = tonumber(ended or ''),
+  }
 end
 
 local function blocked(key, place)

@@ -1,24 +1,35 @@
 #!lua flags=no-writes
--- Says of each job whether it is 'live', has 'ended', or can't be told without a search, and reads none of them.
+-- Says of each job whether it is 'live', has 'ended', or can't be told without a search, and reads no payload.
 local base = require('base')
 local records = require('records')
 local places = require('places')
+local leases = require('leases')
 local locator = require('locator')
 local budget = require('budget')
 local reply = require('reply')
 
 base.readOnly()
 
-local function glance(key, place)
-  if place and not locator.hasLeft(key, place) then return place.state == 'dead' and 'ended' or 'live' end
-  if not place and redis.call('HEXISTS', records.KEY, key) == 1 then return 'live' end
-  local hasEnded = redis.call('EXISTS', base.own .. 'kept:' .. key) == 1 or (not place and places.hasEnded(key))
-  return hasEnded and 'ended' or 'unknown'
+local function live(stamp) return { kind = 'live', stamp = stamp } end
+
+local function running(key, lease)
+  local progress = leases.hasFlag(lease, 'p') and budget.spend(redis.call('HGET', leases.PROGRESS, key))
+  return live(lease.token .. (progress and redis.sha1hex(progress) or ''))
+end
+
+local function glance(key, place, lease)
+  if lease then return running(key, lease) end
+  if redis.call('HEXISTS', records.KEY, key) == 1 then return live('waiting') end
+  if place and not locator.hasLeft(key, place) then return place.state == 'dead' and { kind = 'ended' } or live(place.state) end
+  local fate = redis.call('GET', require('watches').fateKey(key))
+  local hasEnded = fate or redis.call('EXISTS', base.own .. 'kept:' .. key) == 1 or (not place and places.hasEnded(key))
+  return { kind = hasEnded and 'ended' or 'unknown', fate = fate or nil }
 end
 
 local keys, glances = base.request.keys, {}
+local leaseTexts = base.inBatches('HMGET', records.RUNNING, keys)
 for index, note in ipairs(base.inBatches('HMGET', places.KEY, keys)) do
   if budget.isSpent() then break end
-  glances[index] = glance(keys[index], places.parse(note))
+  glances[index] = glance(keys[index], places.parse(note), leases.parse(leaseTexts[index]))
 end
 return reply.of({ glances = glances })

@@ -14,7 +14,9 @@ local function read(key)
   if not lease then return false end
   if request.ifLapsed and tonumber(redis.call('ZSCORE', leases.KEY, lease.worker) or 0) > base.nowMs() then return false end
   local record = budget.spend(redis.call('HGET', records.KEY, key))
+  local progress = request.withPayloads and leases.hasFlag(lease, 'p') and budget.spend(redis.call('HGET', leases.PROGRESS, key))
   return {
+    startedAtMs = tonumber(lease.startedAt), progress = progress or nil,
     token = lease.token, queue = lease.queue, ranAlone = leases.hasFlag(lease, 'a'),
     cancelled = leases.hasFlag(lease, 'c') or leases.hasFlag(lease, 'f'),
     arrival = record and records.standingOf(record).arrival or 0,

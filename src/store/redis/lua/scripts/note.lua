@@ -10,3 +10,4 @@ local lease = leases.parse(redis.call('HGET', records.RUNNING, request.key))
 if not lease or request.token ~= lease.token then return end
 if request.progress then redis.call('HSET', leases.PROGRESS, request.key, ARGV[request.progress]) end
 leases.addFlag(request.key, lease, request.flag)
+if request.progress and base.isWatched() then require('watches').tell({ request.key }) end

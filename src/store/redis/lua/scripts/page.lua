@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- A page of a sorted set, from a cursor: a score, how many of that score came before, and the member's digest.
--- `ties` in the reply is the same count for the page's first member.
+-- `ties` in the reply is the same count for the page's first member. A member that is in the set `beside` too `isBeside`.
 local base = require('base')
 local pages = require('pages')
 local budget = require('budget')
@@ -28,6 +28,9 @@ local function startOf()
 end
 
 local start, page = cursor and startOf() or 0, {}
-pages.ofSet(range, key, start, request.limit, function(member, score) page[#page + 1] = { member = reply.blob(member), score = score } end)
+pages.ofSet(range, key, start, request.limit, function(member, score)
+  local isBeside = request.beside and redis.call('ZSCORE', request.beside, member) and true or nil
+  page[#page + 1] = { member = reply.blob(member), score = score, isBeside = isBeside }
+end)
 local hasMore = start + #page < callOrQuarantine('ZCARD', key)
 return reply.of({ ties = page[1] and start - rankOf(page[1].score) or 0, page = reply.list(page), hasMore = hasMore })
