@@ -18,6 +18,7 @@ const SUITES = {
   flows: './suites/flows.mjs',
   schedules: './suites/schedules.mjs',
   lookup: './suites/lookup.mjs',
+  history: './suites/history.mjs',
   chores: './suites/chores.mjs',
   startup: './suites/startup.mjs',
   profile: './suites/profile.mjs',

@@ -100,6 +100,11 @@ const commands = {
     return heaps;
   },
 
+  /** Starts a worker whose jobs sleep for as long as their input says, and give the time at which they returned. */
+  async answer() {
+    await system.work({ concurrency: 1, handler: (ms) => sleep(ms).then(now), work: { keep: '1m' } });
+  },
+
   count: () => run.seen.length,
 
   async stop() {

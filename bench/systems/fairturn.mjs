@@ -14,7 +14,7 @@ export async function open({ url, settings }) {
   return {
     add: ({ input, priority }) => client.enqueue(job, input, { priority }),
     addMany: (items) => client.enqueueMany(job, items),
-    async work({ concurrency, handler, strategy = 'weightedRoundRobin', emptyQueues = 0 }) {
+    async work({ concurrency, handler, strategy = 'weightedRoundRobin', emptyQueues = 0, work }) {
       // The busy queue is listed last, which is the worst place under strict priority.
       const queues = [...Array.from({ length: emptyQueues }, (_, index) => `empty-${index}`), 'bench'];
       const worker = await client.work({
@@ -22,6 +22,7 @@ export async function open({ url, settings }) {
         concurrency,
         queues,
         strategy: STRATEGIES[strategy],
+        ...work,
       });
       return () => worker.stop({ timeout: '100ms' });
     },

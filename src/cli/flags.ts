@@ -80,6 +80,27 @@ export function atOption(): Option {
     .conflicts('delay');
 }
 
+export interface PeriodFlags {
+  since?: Date;
+  until?: Date;
+}
+
+/** A bare number is refused, since it could be meant as a year or a timestamp. */
+function parsePastTime(value: string): Date {
+  const agoMs = value === '0' ? undefined : parseDuration(value.trim().toLowerCase());
+  if (agoMs !== undefined) return new Date(Math.max(0, Date.now() - agoMs));
+  if (/^\d{4}-/.test(value)) return parseTime(value);
+  throw new InvalidArgumentError(
+    'It must be how long ago, such as 30m or 2d, or a time, such as 2030-01-31T09:00Z.',
+  );
+}
+
+export function withPeriod(command: Command): Command {
+  return command
+    .option('--since <time>', 'only jobs that ended since: 2h (ago), or 2030-01-31T09:00Z', parsePastTime)
+    .option('--until <time>', 'only jobs that ended before, in the same forms', parsePastTime);
+}
+
 /** For a flag that may be given several times. */
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];

@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { registerDemo } from './commands/demo/command.ts';
 import { registerEnqueue } from './commands/enqueue/command.ts';
 import { registerFind } from './commands/find/command.ts';
+import { registerHistory } from './commands/history/command.ts';
 import { registerJob } from './commands/job/command.ts';
 import { registerJobs } from './commands/jobs/command.ts';
 import { registerQueue } from './commands/queue/command.ts';
@@ -26,6 +27,7 @@ const COMMANDS = [
   registerJobs,
   registerJob,
   registerFind,
+  registerHistory,
   registerSchedules,
   registerSchedule,
   registerWorkers,

@@ -3,6 +3,7 @@ import { isLive, type JobInfo, type JobState, jobInfo } from '../job/info.ts';
 import type { Fate } from '../job/lineage.ts';
 import { isJunk, textField } from '../job/payload.ts';
 import type { Entry } from '../store/commit.ts';
+import { insistOn } from '../store/store.ts';
 import { formatDuration } from '../support/duration.ts';
 import { FairturnError } from '../support/errors.ts';
 import { deferred } from '../support/waiting.ts';
@@ -27,7 +28,8 @@ function resultIn(id: string, entry: Entry | undefined): unknown {
   throw new FairturnError('RESULT_NOT_KEPT', `Job ${id} completed, but its result can't be kept: ${problem}`);
 }
 
-export async function resultOf({ watches }: Core, id: string, timeoutMs: number): Promise<unknown> {
+export async function resultOf({ watches, ready }: Core, id: string, timeoutMs: number): Promise<unknown> {
+  insistOn(await ready(), 'records', 'results');
   const { promise, resolve, reject } = deferred<Entry | undefined>();
   const timeOut = (): void => {
     const message = `Job ${id} did not end within ${formatDuration(timeoutMs)}. It is not cancelled.`;
@@ -63,11 +65,12 @@ function isSame(info: JobInfo, other: JobInfo | undefined): boolean {
 
 /** Only the latest change waits for a caller who is slow. */
 export async function* changesOf(
-  { watches, clock }: Core,
+  { watches, ready, clock }: Core,
   id: string,
   describe: (entry: Entry) => Promise<JobInfo>,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<JobInfo, void> {
+  insistOn(await ready(), 'records', 'watching a job');
   let unread: Entry | undefined;
   let end: { fate?: Fate | 'completed' } | { error: unknown } | undefined;
   let news = deferred();

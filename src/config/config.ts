@@ -111,8 +111,16 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
   };
   const { settings, sqs, verbose = false, ...interpreted } = INTERPRETERS[format](data, context);
 
-  const { timeout, lease, max_block, retry, tag, schedules, dead_set = {} } = settings;
-  const shared = defined({ stopTimeout: timeout, lease, maxBlock: max_block, retry, tag });
+  const { timeout, lease, max_block, retry, keep, keep_logs, tag, schedules, dead_set = {} } = settings;
+  const shared = defined({
+    stopTimeout: timeout,
+    lease,
+    maxBlock: max_block,
+    retry,
+    keep,
+    keepLogs: keep_logs,
+    tag,
+  });
   const workers = await Promise.all(
     interpreted.workers.map(async (worker, index) => ({
       ...defined({ name: worker.name }),

@@ -58,6 +58,8 @@ export const fairturnKeys = {
   max_memory: positive.optional(),
   kill_after: seconds().optional(),
   retry: z.preprocess((value) => asSwitch(asNumber(value)), workRule('retry')).optional(),
+  keep: inSeconds(workRule('keep')).optional(),
+  keep_logs: z.preprocess(asSwitch, workRule('keepLogs')).optional(),
   tag: z.preprocess(asText, workRule('tag')).optional(),
   schedules: list(schedule).optional(),
   dead_set: section(deadSetKeys).optional(),

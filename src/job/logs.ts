@@ -56,7 +56,9 @@ function sizeOf(line: string): number {
 function storedIn(job: Job): StoredLine[] {
   return unpackedList(job.fields.fairturn_logs).filter(
     (line): line is StoredLine =>
-      isRecord(line) && typeof line.at === 'number' && typeof line.message === 'string',
+      isRecord(line) &&
+      typeof line.at === 'number' &&
+      [line.level, line.message].every((text) => typeof text === 'string'),
   );
 }
 

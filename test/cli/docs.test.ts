@@ -34,7 +34,7 @@ test('the examples of docs/cli.md run, in order, in an empty folder', async () =
   expect(withoutTimes(result.stdout)).toContain(withoutTimes(shown));
 });
 
-test.each(['enqueue', 'queue', 'jobs', 'job', 'find', 'schedule', 'schedules', 'demo'])(
+test.each(['enqueue', 'queue', 'jobs', 'job', 'find', 'history', 'schedule', 'schedules', 'demo'])(
   'docs/cli.md names every flag of %s',
   async (command) => {
     const flags = (await runCli([command, '--help'])).stdout.match(/--(?!help)[a-z-]+/g);

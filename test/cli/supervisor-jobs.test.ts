@@ -27,7 +27,12 @@ describe.each([sqlite, redis])('on $name', (store) => {
     await supervisor.until(/spinning/);
     touch('calm');
 
-    await reaches(spin, { state: 'retrying', error: { name: 'TimeoutError' } });
+    await reaches(spin, {
+      state: 'retrying',
+      error: { name: 'TimeoutError' },
+      attemptLog: [{ error: { code: 'JOB_TIMEOUT' } }],
+    });
+    expect((await client.job(spin).get()).attemptLog[0].ranMs).toBeGreaterThanOrEqual(300);
     const [, second] = await supervisor.until(/^Working on/, 2);
     expect(await resultOf(timed)).toEqual({ attempt: 1, pid: second.pid });
     expect(await resultOf(held)).toEqual({ attempt: 1, pid: second.pid });
@@ -92,7 +97,11 @@ test('a job that leaks and never ends goes to the dead set, and the job beside i
   const supervisor = supervise('--processes 1 --max-memory 300 -t 100ms');
   await supervisor.until(/^Cut off 2 jobs/);
   touch('go');
-  await reaches(leak, { state: 'dead', error: { message: expect.stringMatching(/crashed its worker/) } });
+  await reaches(leak, {
+    state: 'dead',
+    error: { message: expect.stringMatching(/crashed its worker/) },
+    attemptLog: [{ error: { code: 'JOB_CRASHED' } }],
+  });
   expect(await resultOf(held)).toMatchObject({ attempt: 1 });
 });
 

@@ -46,6 +46,8 @@ timeout: 0
 lease: 45
 max_block: 10m
 retry: no
+keep: 2d
+keep_logs: yes
 tag: 2026
 queues:
   - { name: critical, tier: 1, reserved_slots: 2 }
@@ -85,6 +87,8 @@ test("gives every key to the library's option", async () => {
       lease: '45s',
       maxBlock: '10m',
       retry: false,
+      keep: '2d',
+      keepLogs: true,
       tag: '2026',
       queues: [
         { name: 'critical', tier: 1, reservedSlots: 2 },

@@ -24,6 +24,8 @@ const RUN_HERE = [
   'docs/ordered-events.md',
   'docs/schedules.md',
   'docs/flows.md',
+  'docs/history.md',
+  'docs/progress.md',
 ];
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');

@@ -73,6 +73,25 @@ describe.each([sqlite, redis])('$name', (store) => {
       },
     );
 
+    test('each lists the jobs that both have kept, and learns of their results', async () => {
+      const { producer, consumer } = await start({});
+      const { job } = recordingJob({ keep: '1h' });
+      const ids = [];
+      for (const client of [producer, consumer, producer]) {
+        const some = await producer.enqueueMany(job, numbered('j', 150));
+        const results = Promise.all(some.map((id) => producer.job(id).result()));
+        await drain(client, { jobs: [job], concurrency: 10 });
+        await results;
+        ids.push(...some);
+      }
+      for (const client of [producer, consumer]) {
+        const listed = [];
+        for (let page = { cursor: undefined }; listed.length === 0 || page.cursor; listed.push(...page.jobs))
+          page = await client.jobs({ state: 'completed', limit: 70, cursor: page.cursor });
+        expect(listed.map(({ id }) => id).sort()).toEqual(ids.sort());
+      }
+    });
+
     test('each sees the other at work, and cancels its jobs', async () => {
       const { producer, consumer } = await start({});
       const { job, running } = gatedJob();

@@ -1,4 +1,5 @@
 import type { JobInfo, JobState } from '../../job/info.ts';
+import { formatDuration } from '../../support/duration.ts';
 import { paint, type Style, safe } from '../output.ts';
 import { facts, table } from '../table.ts';
 import { exactly, fromNow } from './times.ts';
@@ -16,6 +17,9 @@ const TIMES: Partial<Record<JobState, readonly [string, (job: JobInfo) => Date |
   retrying: ['DUE', (job) => job.dueAt],
   running: ['STARTED', (job) => job.startedAt],
   dead: ['DIED', (job) => job.diedAt],
+  completed: ['ENDED', (job) => job.endedAt],
+  cancelled: ['ENDED', (job) => job.endedAt],
+  expired: ['ENDED', (job) => job.endedAt],
 };
 
 /** Past this, the details of a job send the reader to --json. */
@@ -32,6 +36,11 @@ export function errorOf({ error }: Pick<JobInfo, 'error'>): string | undefined {
 export function abridged(text: string | undefined): string | undefined {
   if (text === undefined || text.length <= LONGEST_VALUE) return text;
   return `${text.slice(0, LONGEST_VALUE)}… (--json prints all of it)`;
+}
+
+function lastRunOf({ endedAt, attemptLog }: JobInfo): string | undefined {
+  const last = endedAt && attemptLog?.at(-1);
+  return last && formatDuration(last.ranMs);
 }
 
 /** Jobs of one state. A column that says nothing about any of them is left out. */
@@ -59,6 +68,7 @@ export function jobTable(
     { title: 'COST', cell: (job) => (hasCosts ? (job.cost ?? 1) : undefined), optional: true },
     { title: 'ATTEMPTS', cell: (job) => (hasErrors ? job.attempt : undefined), optional: true },
     { title: timeTitle, cell: (job) => fromNow(timeOf(job)), align: 'right' },
+    { title: 'RAN', cell: lastRunOf, optional: true, align: 'right' },
     { title: 'PROGRESS', cell: (job) => jsonOf(job.progress), optional: true, maxWidth: 24 },
     { title: 'INPUT', cell: (job) => jsonOf(job.input), optional: true, maxWidth: hasErrors ? 24 : 40 },
     { title: 'ERROR', cell: errorOf, optional: true, maxWidth: 60 },
@@ -79,9 +89,11 @@ export function jobDetails(job: JobInfo): string {
     Attempts: job.attempt,
     Enqueued: exactly(job.enqueuedAt),
     Due: exactly(job.dueAt),
+    Expires: job.endedAt ? undefined : exactly(job.expiresAt),
     Started: exactly(job.startedAt),
-    Died: exactly(job.diedAt),
+    [job.diedAt ? 'Died' : 'Ended']: exactly(job.endedAt),
     Input: abridged(jsonOf(job.input)),
+    Meta: abridged(jsonOf(job.meta)),
     Progress: abridged(jsonOf(job.progress)),
     Result: abridged(jsonOf(job.result)),
     Error: abridged(errorOf(job)),

@@ -7,9 +7,14 @@ export function fromNow(time: Date | undefined): string | undefined {
   return aheadMs > 0 ? `in ${formatDuration(aheadMs)}` : `${formatDuration(-aheadMs)} ago`;
 }
 
+/** "2030-01-31T09:00:00Z". */
+export function toTheSecond(time: Date | undefined): string | undefined {
+  // Another program may have written a time that no Date can hold.
+  return (time?.toJSON() as string | null | undefined)?.replace(/\.\d+/, '');
+}
+
 /** "2030-01-31T09:00:00Z (in 30 s)". */
 export function exactly(time: Date | undefined): string | undefined {
-  // Another program may have written a time that no Date can hold.
-  const text: string | null | undefined = time?.toJSON();
-  return text ? `${text.replace(/\.\d+/, '')} (${fromNow(time)})` : undefined;
+  const text = toTheSecond(time);
+  return text && `${text} (${fromNow(time)})`;
 }

@@ -7,19 +7,15 @@ import { LIMIT, type Transaction } from './transaction.ts';
 const BUCKET = 'span = ? AND start = ?';
 const ADD = `UPDATE history SET completed = completed + ?, failed = failed + ?, dead = dead + ?,
   waited_ms = waited_ms + ?, ran_ms = ran_ms + ? WHERE ${BUCKET} AND series = ?`;
-const COUNT = `SELECT count(*) AS size FROM history WHERE ${BUCKET}`;
+const ADD_IF_ROOM = `INSERT INTO history SELECT ?, ?, ?, ?, ?, ?, ?, ?
+  WHERE (SELECT 1 FROM history WHERE ${BUCKET} LIMIT 1 OFFSET ? - 1) IS NULL`;
 
 export function addTallies({ db }: Transaction, tallies: readonly Tally[]): void {
-  const sizes = new Map<string, number>();
   for (const tally of tallies) {
     const { spanMs, fromMs, series, room } = tally;
     const sums = SUMS.map((sum) => tally[sum]);
-    if (db.run(ADD, ...sums, spanMs, fromMs, series) > 0) continue;
-    const bucket = `${spanMs} ${fromMs}`;
-    let size = sizes.get(bucket) ?? (db.get(COUNT, spanMs, fromMs) as { size: number }).size;
-    if (size < room)
-      size += db.run('INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?)', spanMs, fromMs, series, ...sums);
-    sizes.set(bucket, size);
+    if (db.run(ADD, ...sums, spanMs, fromMs, series) === 0)
+      db.run(ADD_IF_ROOM, spanMs, fromMs, series, ...sums, spanMs, fromMs, room);
   }
 }
 

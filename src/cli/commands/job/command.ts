@@ -27,7 +27,9 @@ export function registerJob(program: Command): void {
   program
     .command('job')
     .summary('show, explain, move, cancel or retry a job')
-    .description('With no action, show a job, and its flow as a tree if it is in one.')
+    .description(
+      'With no action, show a job with its attempts and logs, and its flow as a tree if it is in one.',
+    )
     .argument('<id>', "the job's id")
     .argument('[action]', 'see below', oneOf(Object.keys(ACTIONS) as JobAction[]))
     .argument('[n]', 'the new priority, which may be negative or a fraction', parseNumber)

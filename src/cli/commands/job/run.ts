@@ -9,6 +9,7 @@ import type { ListingFlags, TimeFlags } from '../../flags.ts';
 import { printResult, safe } from '../../output.ts';
 import { flowTree } from '../../views/flow.ts';
 import { jobDetails } from '../../views/jobs.ts';
+import { attemptTable, logTable } from '../../views/runs.ts';
 import { readFlowTree } from './flow-tree.ts';
 
 export type JobAction = 'explain' | 'priority' | 'reschedule' | 'cancel' | 'retry' | 'delete';
@@ -64,14 +65,19 @@ async function found(job: JobHandle): Promise<JobInfo> {
   if (info) return info;
   throw new FairturnError(
     'JOB_NOT_FOUND',
-    `There is no job ${describe(job.id)}. It may have ended: only a job whose definition has "keep" stays after that.`,
+    `There is no job ${describe(job.id)}. It may have ended: only a job whose definition or worker has "keep" stays after that.`,
   );
 }
 
 async function show({ core }: Client, job: JobHandle, flags: Request): Promise<void> {
   const info = await found(job);
   const flow = await readFlowTree(need(await core.ready(), 'journals', 'flows'), info, core.clock.now());
-  printResult(flags, { ...info, flow }, () => jobDetails(info) + (flow ? `\n\n${flowTree(info, flow)}` : ''));
+  const logs = await job.logs();
+  printResult(flags, { ...info, flow, ...(logs.length > 0 && { logs }) }, () =>
+    [jobDetails(info), flow && flowTree(info, flow), attemptTable(info), logTable(logs)]
+      .filter(Boolean)
+      .join('\n\n'),
+  );
 }
 
 async function change(

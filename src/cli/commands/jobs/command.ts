@@ -1,6 +1,15 @@
 import type { Command } from 'commander';
 import { JOB_STATES } from '../../../job/info.ts';
-import { actions, examples, jsonOption, oneOf, parseCount, refuseFlags, urlOption } from '../../flags.ts';
+import {
+  actions,
+  examples,
+  jsonOption,
+  oneOf,
+  parseCount,
+  refuseFlags,
+  urlOption,
+  withPeriod,
+} from '../../flags.ts';
 import type { BulkAction, JobsFlags } from './run.ts';
 
 const ACTIONS: Record<BulkAction, string> = {
@@ -8,7 +17,7 @@ const ACTIONS: Record<BulkAction, string> = {
   delete: 'delete every matching scheduled, retrying or dead job',
 };
 
-const FILTERS = ['queue', 'name', 'tenant', 'parent', 'error'] as const;
+const FILTERS = ['queue', 'name', 'tenant', 'parent', 'error', 'search', 'since', 'until'] as const;
 
 function checkFlags(command: Command, action: BulkAction | undefined, flags: Partial<JobsFlags>): void {
   if (!flags.state) command.error(`jobs needs --state, with one of: ${JOB_STATES.join(', ')}.`);
@@ -17,18 +26,22 @@ function checkFlags(command: Command, action: BulkAction | undefined, flags: Par
   else
     refuseFlags(command, ['all'], 'goes with the action retry or delete. For a longer list, raise --limit.');
   if (flags.all) refuseFlags(command, FILTERS, "can't be used with --all, which means no filter.");
-  if (action === 'delete' && !flags.all && FILTERS.every((filter) => flags[filter] === undefined))
+  // Every job has the empty text in it, as when a shell variable is unset.
+  const isFiltered = FILTERS.some((filter) =>
+    filter === 'search' ? flags.search : flags[filter] !== undefined,
+  );
+  if (action === 'delete' && !flags.all && !isFiltered)
     command.error(
-      `To delete every ${flags.state} job, add --all. To delete some, add --name, --queue, --tenant, --parent or --error.`,
+      `To delete every ${flags.state} job, add --all. To delete some, add --name, --queue, --tenant, --parent, --error, --search, --since or --until.`,
     );
 }
 
 export function registerJobs(program: Command): void {
-  program
+  const jobs = program
     .command('jobs')
     .summary('list jobs, or retry or delete them in bulk')
     .description(
-      'With no action, list the jobs in a state. Waiting jobs are listed queue by queue, in run order.',
+      'With no action, list the jobs in a state. Waiting jobs are listed queue by queue, in run order, and ended ones latest first.',
     )
     .usage('--state <state> [options] [action]')
     .argument('[action]', 'see below', oneOf(Object.keys(ACTIONS) as BulkAction[]))
@@ -38,6 +51,8 @@ export function registerJobs(program: Command): void {
     .option('--tenant <name>', 'only those of this tenant')
     .option('--parent <id>', 'only the children of this job')
     .option('--error <name>', 'only those whose latest error has this name')
+    .option('--search <text>', "only those with this text in their name or their error's message");
+  withPeriod(jobs)
     .option('--limit <n>', 'the most to list', parseCount, 100)
     .option('--cursor <cursor>', 'go on from where the previous page ended')
     .option('--all', 'confirm a delete that has no filter')
@@ -49,6 +64,7 @@ export function registerJobs(program: Command): void {
       examples(
         'jobs --state waiting -q reports',
         'jobs --state dead --json',
+        'jobs --state dead --since 1d --search timeout',
         'jobs --state retrying --parent $ID',
         'jobs --state dead --name SendMail retry',
         'jobs --state dead --all delete',

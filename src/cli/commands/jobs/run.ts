@@ -5,27 +5,29 @@ import type { JobState } from '../../../job/info.ts';
 import { count } from '../../../support/describe.ts';
 import { invalidOption } from '../../../support/options.ts';
 import { withExistingStore } from '../../existing-store.ts';
-import type { ListingFlags } from '../../flags.ts';
+import type { ListingFlags, PeriodFlags } from '../../flags.ts';
 import { printNote, printResult } from '../../output.ts';
 import { jobTable } from '../../views/jobs.ts';
 import { ProgressLine } from './progress-line.ts';
 
 export type BulkAction = 'retry' | 'delete';
 
-export interface JobsFlags extends ListingFlags {
+export interface JobsFlags extends ListingFlags, PeriodFlags {
   state: JobState;
   queue?: string;
   name?: string;
   tenant?: string;
   parent?: string;
   error?: string;
+  search?: string;
   limit: number;
   cursor?: string;
   all?: boolean;
 }
 
-function filterOf({ queue, name, tenant, parent, error }: JobsFlags): JobFilter {
-  return { queue, name, tenant, parentId: parent, error: error === undefined ? undefined : { name: error } };
+function filterOf({ queue, name, tenant, parent, error, search, since, until }: JobsFlags): JobFilter {
+  const named = error === undefined ? undefined : { name: error };
+  return { queue, name, tenant, parentId: parent, error: named, search, since, until };
 }
 
 export async function listJobs(flags: JobsFlags): Promise<void> {
