@@ -25,21 +25,22 @@ interface Watched {
   readonly sinceMs: number;
   stamp?: string;
   markAtMs: number;
+  /** When it was last read, or first waited on. */
   readAtMs: number;
   isBeingRead: boolean;
 }
 
 /** Each poll takes the next few jobs, so that it costs about the same however many there are. */
-const POLL = { everyMs: 250, jobs: 50, mostPollsForAll: 20 };
-const POLL_WITHOUT_HINTS = { everyMs: 20, jobs: CALL_LIMITS.jobs, mostPollsForAll: Infinity };
+const POLL = { everyMs: 250, jobs: 10, mostPollsForAll: 60 };
+const POLL_WITHOUT_HINTS = { everyMs: 20, jobs: CALL_LIMITS.jobs, mostPollsForAll: 1000 };
 /** Hints that come together share a look. */
 const LEAST_REST_MS = 2;
 /** A store that takes no writes can still be read, and polled. */
 const MARK_WITHIN_MS = 1000;
 /** Scans get at most a tenth of the time. */
 const SCAN_SPACING = 10;
-/** A glance can miss that another program took the job away. So a job is also read at growing intervals. */
-const READ_EVERY_MS = { least: 5000, most: 60_000 };
+/** A glance can miss that another program took the job away. So a job is also read at growing intervals, which are longer among many. */
+const READ_EVERY_MS = { least: 5000, forEachJob: 50, most: 60_000 };
 const CLOSE_WHEN_IDLE_FOR_MS = 30_000;
 
 export class Watches {
@@ -66,7 +67,7 @@ export class Watches {
       waiters: new Set(),
       sinceMs,
       markAtMs: 0,
-      readAtMs: sinceMs + READ_EVERY_MS.least,
+      readAtMs: sinceMs,
       isBeingRead: false,
     };
     this.#jobs.set(id, job);
@@ -96,6 +97,15 @@ export class Watches {
   #closeWatch(): void {
     this.#watch?.close();
     this.#watch = undefined;
+  }
+
+  /** A job that has changed and changed back has its old stamp, though it may have been read in between. */
+  #heard(ids: readonly string[] | undefined): void {
+    for (const id of ids ?? []) {
+      const job = this.#jobs.get(id);
+      if (job) job.stamp = undefined;
+    }
+    this.#hint(ids);
   }
 
   #hint(ids: Iterable<string> = this.#jobs.keys()): void {
@@ -144,7 +154,7 @@ export class Watches {
   async #look(jobs: readonly Watched[]): Promise<void> {
     const store = await this.#ready();
     const watch = (this.#watch ??= need(store, 'records', 'waiting for a job').watch((ids) =>
-      this.#hint(ids),
+      this.#heard(ids),
     ));
     const glances = await watch.glance(idsOf(jobs));
     const nowMs = performance.now();
@@ -155,7 +165,8 @@ export class Watches {
     for (const [index, job] of jobs.entries()) {
       const glance = glances[index] as Glance;
       if (glance.kind !== 'unknown') {
-        if (needsReading(job, glance, nowMs)) reads.push(job);
+        if (needsReading(job, glance, nowMs) || (store.isShared && this.#isStale(job, nowMs)))
+          reads.push(job);
       } else if (nowMs >= this.#nextScanAtMs) scans.push(job);
       else timeOut(job, nowMs);
       job.stamp = glance.kind === 'live' ? glance.stamp : undefined;
@@ -167,6 +178,11 @@ export class Watches {
     void this.#read(store, watch, scans).then(
       () => (this.#nextScanAtMs = nowMs + (performance.now() - nowMs) * SCAN_SPACING),
     );
+  }
+
+  #isStale({ sinceMs, readAtMs }: Watched, nowMs: number): boolean {
+    const { least, forEachJob, most } = READ_EVERY_MS;
+    return nowMs - readAtMs >= Math.min(least + forEachJob * this.#jobs.size + readAtMs - sinceMs, most);
   }
 
   async #mark(watch: Watch, jobs: readonly Watched[]): Promise<void> {
@@ -196,8 +212,7 @@ export class Watches {
           for (const waiter of job.waiters) waiter.see(entry);
           timeOut(job, beganAtMs);
         }
-        job.readAtMs =
-          beganAtMs + Math.min(beganAtMs - job.sinceMs + READ_EVERY_MS.least, READ_EVERY_MS.most);
+        job.readAtMs = beganAtMs;
       }
       for (const [index, glance] of (await watch.glance(idsOf(gone))).entries())
         for (const waiter of (gone[index] as Watched).waiters)
@@ -214,8 +229,8 @@ function idsOf(jobs: readonly Watched[]): string[] {
   return jobs.map(({ id }) => id);
 }
 
-function needsReading({ waiters, stamp, readAtMs }: Watched, glance: Glance, nowMs: number): boolean {
-  if (glance.kind !== 'live' || nowMs >= readAtMs) return true;
+function needsReading({ waiters, stamp }: Watched, glance: Glance, nowMs: number): boolean {
+  if (glance.kind !== 'live') return true;
   return [...waiters].some(
     ({ hearsChanges, deadline }) =>
       (hearsChanges && glance.stamp !== stamp) || nowMs >= (deadline?.atMs ?? Infinity),

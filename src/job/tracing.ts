@@ -4,6 +4,7 @@ import {
   type Attributes,
   type Context,
   context,
+  INVALID_SPANID,
   propagation,
   ROOT_CONTEXT,
   type Span,
@@ -48,9 +49,7 @@ function end(span: Span, error?: Error): void {
 /** With no SDK a span only stands for its parent. */
 function contextWith(span: Span, parent: Context): Context {
   const { spanId } = span.spanContext();
-  const isNew =
-    span.isRecording() ||
-    (trace.isSpanContextValid(span.spanContext()) && spanId !== trace.getSpanContext(parent)?.spanId);
+  const isNew = spanId !== (trace.getSpanContext(parent)?.spanId ?? INVALID_SPANID);
   return isNew ? trace.setSpan(parent, span) : parent;
 }
 

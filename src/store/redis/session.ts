@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Plan } from '../../scheduling/walk.ts';
 import { collected } from '../../support/batches.ts';
+import { StoreError } from '../../support/errors.ts';
 import { CALL_LIMITS } from '../limits.ts';
 import type {
   Beat,
@@ -124,6 +125,10 @@ export class RedisSession implements Session {
         revoked.map(({ index, why }) => ({ index: call * CALL_LIMITS.jobs + index, why })),
       );
       return { revoked: revocations(revoked), command: commandOf(reply.signal) };
+    } catch (error) {
+      // The first call carries the tallies, which must not be sent again.
+      if (replies.length === 0 || !(error instanceof StoreError)) throw error;
+      throw new StoreError(error.code, error.message, { maybeApplied: true });
     } finally {
       if (replies[rest.length]?.shown !== beat.slots.length) this.#work.startAfresh();
     }

@@ -9,9 +9,8 @@ import type { Bell } from './bell.ts';
 import { LIMIT, type Transaction, type Transactions } from './transaction.ts';
 import { LIVE_STATES } from './unique.ts';
 
-const RENUMBER = 'REPLACE INTO watches (id, until, fate) SELECT id, until, ? FROM watches WHERE id =';
-const BY_ID = `${RENUMBER} ?`;
-const BY_KEY = `${RENUMBER} (SELECT id FROM jobs WHERE key = ?)`;
+const BY_ID = 'SELECT id, until FROM watches WHERE id = ?';
+const BY_KEY = 'SELECT id, until FROM jobs CROSS JOIN watches USING (id) WHERE key = ?';
 
 /** Tells watchers of a transaction's changes. While nothing is marked, that costs one look. */
 export class Changes {
@@ -26,8 +25,11 @@ export class Changes {
   /** `job` is an id, or the key of a row that is still there. */
   add(job: string | number, fate?: Fate | 'completed'): void {
     if (!this.#isAnyMarked) return;
-    if (this.#transaction.db.run(typeof job === 'number' ? BY_KEY : BY_ID, fate ?? null, job) > 0)
-      this.#transaction.tellsWatchers = true;
+    const { db } = this.#transaction;
+    const mark = db.get<{ id: string; until: number }>(typeof job === 'number' ? BY_KEY : BY_ID, job);
+    if (!mark) return;
+    db.run('REPLACE INTO watches (id, until, fate) VALUES (?, ?, ?)', mark.id, mark.until, fate ?? null);
+    this.#transaction.tellsWatchers = true;
   }
 }
 

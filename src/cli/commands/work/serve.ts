@@ -5,7 +5,7 @@ import { count } from '../../../support/describe.ts';
 import { type RunMiddleware, type WorkerConfig, workerConfig } from '../../../worker/options.ts';
 import type { Worker } from '../../../worker/worker.ts';
 import { Hooks } from './hooks.ts';
-import { JobLog } from './job-log.ts';
+import { logJobs } from './job-log.ts';
 import { type JobModules, loadJobModules } from './job-modules.ts';
 import type { Log } from './log.ts';
 import type { Plan } from './plan.ts';
@@ -44,16 +44,14 @@ async function startWorkers(
   const configs = planned.map(({ options }) => workerConfig(options));
   const observer = await prepare(client, configs);
 
-  const jobLog = new JobLog(log);
   const middleware = [
     traceStrayErrors(log),
     ...(observer?.middleware ? [observer.middleware] : []),
-    ...jobLog.middleware,
     ...modules.runMiddleware,
   ];
   const starts = planned.map(({ name, options }) =>
     workers.add(client, { ...options, middleware }, (worker) => {
-      jobLog.observe(worker);
+      logJobs(worker, log);
       hooks.observe(worker);
       observer?.observe(worker, name);
     }),

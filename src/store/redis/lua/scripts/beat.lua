@@ -43,7 +43,8 @@ for _, activity in ipairs(request.activity) do
   addActivity(activity)
 end
 
-for _, bucket in ipairs(request.history) do require('history').add(bucket) end
+-- A bucket that can't be read is not worth a lease either.
+for _, bucket in ipairs(request.history) do pcall(require('history').add, bucket) end
 
 local shown = require('work').show(key)
 shown.nowMs, shown.signal = base.nowMs(), callOrQuarantine('RPOP', key .. '-signals') or nil
