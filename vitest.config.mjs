@@ -4,7 +4,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     // Those of an upgrade need the repository's history, so they have a command of their own.
     include: [mode === 'upgrade' ? 'test/upgrade/*.upgrade.ts' : 'test/**/*.test.ts'],
-    globalSetup: mode === 'upgrade' ? ['test/upgrade/set-up.mjs'] : [],
+    globalSetup: mode === 'upgrade' ? ['test/upgrade/set-up.mjs'] : ['test/support/shared-servers.mjs'],
     // Tests of the public API import 'fairturn', which is the built package, and Node loads it as users' programs do.
     server: { deps: { external: [/\/dist\//] } },
     maxWorkers: 3,

@@ -8,6 +8,7 @@ import { registerFind } from './commands/find/command.ts';
 import { registerHistory } from './commands/history/command.ts';
 import { registerJob } from './commands/job/command.ts';
 import { registerJobs } from './commands/jobs/command.ts';
+import { registerMigrate } from './commands/migrate/command.ts';
 import { registerQueue } from './commands/queue/command.ts';
 import { registerQueues } from './commands/queues/command.ts';
 import { registerSchedule } from './commands/schedule/command.ts';
@@ -31,6 +32,7 @@ const COMMANDS = [
   registerSchedules,
   registerSchedule,
   registerWorkers,
+  registerMigrate,
   registerWeb,
   registerSimulate,
   registerDemo,

@@ -19,7 +19,7 @@ export type Build = (
   where: string,
 ) => NewJob | Promise<NewJob>;
 
-const REFUSED = ['unique', 'sequence'] as const;
+const REFUSED = ['unique', 'sequence', 'transaction'] as const;
 /** The worker's other jobs get a turn of the event loop after this many are built. */
 const AT_A_STRETCH = 2000;
 

@@ -1,6 +1,8 @@
 import { name } from '../job/enqueue-options.ts';
 import { DEFAULT_MAX_JOB_BYTES } from '../job/json.ts';
+import { isPool } from '../job/transaction.ts';
 import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
 import { type Clock, systemClock } from '../support/clock.ts';
 import { describe } from '../support/describe.ts';
 import type { Duration } from '../support/duration.ts';
@@ -30,6 +32,10 @@ export interface ConnectOptions {
   redis?: object | undefined;
   /** An `SQSClient` to use in place of a new one. */
   sqs?: object | undefined;
+  /** A `pg.Pool` to take connections from. It is left open, and `url` is then not needed. */
+  postgres?: object | undefined;
+  /** The Postgres schema that holds the store. Default `'fairturn'`. */
+  schema?: string | undefined;
   /** Put before every Redis key. Sidekiq has no prefix, so leave it out to work beside Sidekiq. */
   prefix?: string | undefined;
   /** How long a call to the store may take, with its retries. Default `'8s'`. */
@@ -53,6 +59,8 @@ export const connectOptions = options({
   queues: rule<Record<string, unknown>>('an object of settings by queue name', isRecord).default({}),
   redis: rule<object>('an object of ioredis options', isRecord).optional(),
   sqs: rule<object>('an SQSClient', isRecord).optional(),
+  postgres: rule<object>('a pg.Pool', isRecord).optional(),
+  schema: text(256).optional(),
   prefix: text(256, 0).optional(),
   timeout: duration(1).default(8000),
   logger: rule<Logger>(`an object with the methods ${LEVELS.join(', ')}`, (value) =>
@@ -78,11 +86,17 @@ export function defaultUrl(): string {
 }
 
 /** @internal `connect`, with a clock of the caller's choice in place of the store's or this machine's. */
-export async function connectWithClock(given: ConnectOptions, chosen?: Clock): Promise<Client> {
+export async function connectWithClock(
+  given: ConnectOptions,
+  chosen?: Clock,
+  adapt = (store: Store): Store => store,
+): Promise<Client> {
   if (typeof given === 'string') throw invalidOption('connect', 'takes an object. Write connect({ url }).');
   // The usual message would show the value, and with it any password.
   if (typeof given?.url === 'object' && given.url !== null)
     throw invalidOption('connect', 'url must be text. For a URL object, pass its href.');
+  if (given?.postgres !== undefined && !isPool(given.postgres))
+    throw invalidOption('connect', 'postgres must be a pg.Pool. For a connection string, use url.');
   const {
     url,
     queues,
@@ -90,6 +104,8 @@ export async function connectWithClock(given: ConnectOptions, chosen?: Clock): P
     deadSet,
     redis,
     sqs,
+    postgres,
+    schema,
     prefix,
     logger = defaultLogger,
     ...rest
@@ -101,7 +117,7 @@ export async function connectWithClock(given: ConnectOptions, chosen?: Clock): P
     }),
   );
   const store = await openStore(
-    url ?? defaultUrl(),
+    url ?? (postgres ? 'postgres:' : defaultUrl()),
     {
       timeoutMs: timeout,
       deadSet: {
@@ -110,12 +126,14 @@ export async function connectWithClock(given: ConnectOptions, chosen?: Clock): P
       },
       redis,
       sqs,
+      postgres,
+      schema,
       prefix,
     },
     { clock: chosen ?? systemClock, warn: (message) => logger.warn({}, message) },
   );
   const clock = chosen ?? store.clock ?? systemClock;
-  const client = new Client(store, { ...rest, queues: settings, logger, clock });
+  const client = new Client(adapt(store), { ...rest, queues: settings, logger, clock });
   if (store.remote) return client;
   await client.core.ready().catch(async (error: unknown) => {
     await client.close();

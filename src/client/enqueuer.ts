@@ -4,11 +4,13 @@ import { copyOfOptions, type EnqueueOptions, enqueueOptions, itemOf } from '../j
 import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
 import { inSendSpan, type Made } from '../job/tracing.ts';
-import type { Store } from '../store/store.ts';
+import type { Transaction } from '../job/transaction.ts';
+import { insistOn, type Store } from '../store/store.ts';
 import { endOfBatch } from '../support/batches.ts';
 import { count } from '../support/describe.ts';
 import { EnqueueError, FairturnError, StoreError } from '../support/errors.ts';
 import { checked, invalidOption } from '../support/options.ts';
+import { retryDelayMs, sleep } from '../support/waiting.ts';
 import { ChildMaker } from './child-maker.ts';
 import type { Core } from './core.ts';
 import { allThrough, type EnqueueMiddleware, type EnqueueRequest, through } from './enqueue-middleware.ts';
@@ -17,6 +19,7 @@ import { type Delivery, ENQUEUE_LIMITS, Outbox } from './outbox.ts';
 import { checkQueues, notDynamic, refusalOf } from './refusals.ts';
 import { type Added, addAndReplace } from './replacing.ts';
 import { Retiming } from './retiming.ts';
+import { addWithin, transactionOf } from './transactions.ts';
 
 interface Shortfall {
   readonly storedIds: readonly string[];
@@ -53,7 +56,7 @@ export class Enqueuer {
       const jobs = retiming ? await retiming.corrected(made) : made;
       return jobs.some((job) => job.replaces) ? addAndReplace(store, core.clock, jobs) : store.add(jobs);
     };
-    this.#outbox = new Outbox(this.#add);
+    this.#outbox = new Outbox(this.#add, store.mayReorder ? 1 : 2);
   }
 
   async one(job: unknown, input: unknown, options: EnqueueOptions | undefined): Promise<string> {
@@ -127,6 +130,7 @@ export class Enqueuer {
   async #storeOne(spec: JobSpec, input: unknown, options: unknown, made?: Made): Promise<string> {
     const job = await this.#build(spec, input, options, `enqueue ${spec.name}`);
     made?.([job]);
+    if (job.transaction) return (await this.#storeWithin(job.transaction, [job]))[0] as string;
     let wasSent = false;
     try {
       (await this.#core.ready()).check?.([job]);
@@ -140,6 +144,8 @@ export class Enqueuer {
 
   async #storeAll(jobs: readonly NewJob[], made?: Made): Promise<string[]> {
     made?.(jobs);
+    const transaction = transactionOf(jobs);
+    if (transaction) return this.#storeWithin(transaction, jobs);
     const storedIds: string[] = [];
     let sent: readonly NewJob[] = [];
     let unstored: NewJob | undefined;
@@ -179,6 +185,28 @@ export class Enqueuer {
     }
   }
 
+  #storeWithin(transaction: Transaction, jobs: readonly NewJob[]): Promise<string[]> {
+    return addWithin(transaction, async () => {
+      const store = await this.#core.ready();
+      insistOn(store, 'transactions', 'transaction');
+      await store.clock?.set();
+      return [store, (await this.#retiming?.corrected(jobs)) ?? jobs];
+    });
+  }
+
+  /** Sends a job again, by itself so that it holds up no other, until the transaction that has its key has ended. */
+  async #idOnceUnlocked(job: NewJob, giveUpAtMs: number): Promise<string> {
+    for (let tries = 0; performance.now() < giveUpAtMs; tries++) {
+      await sleep(retryDelayMs(tries));
+      const [result] = await this.#add([job]);
+      if (result?.kind !== 'locked') return result ? this.#idAfter(job, result) : job.id;
+    }
+    throw new StoreError(
+      'STORE_UNAVAILABLE',
+      'A transaction that enqueued the same unique key is still open. If it is your own, pass it as transaction.',
+    );
+  }
+
   /** The id to answer with for a job that was not stored, or else the reason. */
   async #idAfter(job: NewJob, result: NonNullable<Delivery>): Promise<string> {
     if (result.kind === 'failed') throw result.error;
@@ -186,6 +214,7 @@ export class Enqueuer {
       const [state] = await (await this.#core.ready()).queues.states([job.queue]);
       throw (state && refusalOf(job, state.settings)) ?? notDynamic(job.queue, 'This job');
     }
+    if (result.kind === 'locked') return this.#idOnceUnlocked(job, result.giveUpAtMs);
     if (result.kind === 'replaced') return result.id;
     if (result.kind === 'taken') return result.value;
     const { holder } = result;

@@ -5,7 +5,6 @@ import type { Added } from './replacing.ts';
 
 /** Fewer bytes than a call may have, since smaller calls are stored sooner. */
 export const ENQUEUE_LIMITS = { ...CALL_LIMITS, bytes: 1024 * 1024 };
-const MOST_IN_FLIGHT = 2;
 
 /** Taken now, because Jest's fake timers replace it with one that waits to be told. */
 const nextTick = process.nextTick.bind(process);
@@ -27,14 +26,16 @@ function keepsOrder({ job }: Letter): boolean {
 /** Merges the enqueues of one tick into one call. A lone enqueue waits for nothing. */
 export class Outbox {
   readonly #add: (jobs: readonly NewJob[]) => Promise<readonly Added[]>;
+  readonly #mostInFlight: number;
   #letters: Letter[] = [];
   #next = 0;
   #inFlight = 0;
   /** A call that takes several steps, or is sent again, could be passed by the next. */
   #isOrderInFlight = false;
 
-  constructor(add: (jobs: readonly NewJob[]) => Promise<readonly Added[]>) {
+  constructor(add: (jobs: readonly NewJob[]) => Promise<readonly Added[]>, mostInFlight: number) {
     this.#add = add;
+    this.#mostInFlight = mostInFlight;
   }
 
   post(job: NewJob): Promise<Delivery> {
@@ -45,7 +46,7 @@ export class Outbox {
 
   #flush(): void {
     const letters = this.#letters;
-    while (this.#inFlight < MOST_IN_FLIGHT && this.#next < letters.length) {
+    while (this.#inFlight < this.#mostInFlight && this.#next < letters.length) {
       const end = endOfBatch(letters, this.#next, ENQUEUE_LIMITS, ({ job }) => job.payload.length);
       const batch = letters.slice(this.#next, end);
       const isOrdered = batch.some(keepsOrder);

@@ -86,7 +86,7 @@ function warnOfUnserved(
 function warnOfRedisKeys(settings: Settings, { file, variables, warn }: FormatContext): void {
   const url = settings.url ?? variables.FAIRTURN_URL;
   const keys = (['prefix', 'redis_options'] as const).filter((key) => settings[key] !== undefined);
-  if (keys.length > 0 && (!url || /^(sqlite|sqs):/i.test(url)))
+  if (keys.length > 0 && (!url || /^(sqlite|sqs|postgres|postgresql):/i.test(url)))
     warn(`${file}: ignoring ${keys.join(' and ')}, since the store is not Redis. The store is set by url.`);
 }
 
@@ -157,6 +157,7 @@ export async function readConfig(source: ConfigSource): Promise<Config> {
       maxJobBytes: settings.max_job_bytes,
       timeout: settings.store_timeout,
       prefix: settings.prefix,
+      schema: settings.schema,
       redis: settings.redis_options,
       sqs: await sqs?.(),
     }),

@@ -66,6 +66,7 @@ export const fairturnKeys = {
   max_job_bytes: numeric(connectRule('maxJobBytes')).optional(),
   store_timeout: inSeconds(connectRule('timeout')).optional(),
   prefix: connectRule('prefix').optional(),
+  schema: connectRule('schema').optional(),
   redis_options: rule<object>("a map of ioredis's options", isMap).optional(),
 };
 

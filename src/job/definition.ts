@@ -26,7 +26,7 @@ export type EnqueueItem<Input> = EnqueueOptions &
 /** A parent waits for each child that it makes, so none may be a duplicate or stand behind another job. */
 export type ChildOptions = Omit<
   EnqueueOptions,
-  'unique' | 'uniqueUntil' | 'uniqueFor' | 'onDuplicate' | 'sequence'
+  'unique' | 'uniqueUntil' | 'uniqueFor' | 'onDuplicate' | 'sequence' | 'transaction'
 >;
 
 export type ChildItem<Input> = ChildOptions &

@@ -13,6 +13,7 @@ import {
   text,
 } from '../support/options.ts';
 import { isCost, MOST_COST, TENANT_WEIGHT } from './payload.ts';
+import { problemWith, type Transaction } from './transaction.ts';
 
 export interface EnqueueOptions {
   /** Default: the definition's queue, else `'default'`. */
@@ -47,6 +48,8 @@ export interface EnqueueOptions {
   spread?: boolean | undefined;
   /** Text that travels with the job, for middleware. The handler reads it as `job.meta`. */
   meta?: Readonly<Record<string, string>> | undefined;
+  /** On Postgres: the job is stored if this transaction commits, and not otherwise. */
+  transaction?: Transaction | undefined;
 }
 
 export const name = rule<string>(
@@ -94,6 +97,7 @@ export const enqueueOptions = options({
     'an object of strings',
     (value) => isRecord(value) && Object.values(value).every((item) => typeof item === 'string'),
   ).optional(),
+  transaction: rule<Transaction>('', () => true).optional(),
 });
 
 type CheckedOptions = z.output<typeof enqueueOptions>;
@@ -107,7 +111,10 @@ function contradictionIn(given: CheckedOptions): string | undefined {
     if (uniqueFor) return 'uniqueFor needs a key in unique.';
     if (onDuplicate === 'replace') return "onDuplicate: 'replace' needs a key in unique.";
   }
-  if (onDuplicate !== 'replace') return undefined;
+  const problem = given.transaction === undefined ? undefined : problemWith(given.transaction);
+  if (problem || onDuplicate !== 'replace') return problem;
+  if (given.transaction)
+    return "onDuplicate: 'replace' would have a transaction lock a job that workers need. Enqueue it after the commit.";
   if (uniqueFor)
     return "uniqueFor runs a key's first input, and onDuplicate: 'replace' runs its last. Leave one out.";
   if (given.sequence !== undefined)

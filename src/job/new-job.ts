@@ -11,6 +11,7 @@ import { editPayload, fieldText } from './payload-editor.ts';
 import { reservationOf } from './reservation.ts';
 import { barrierOf } from './sequence.ts';
 import { withTraceContext } from './tracing.ts';
+import type { Transaction } from './transaction.ts';
 
 export interface NewJob extends StoredJob {
   /** Set for a job that is to wait in the schedule. */
@@ -23,6 +24,7 @@ export interface NewJob extends StoredJob {
   readonly effects: readonly Effect[] | undefined;
   /** As a duplicate, it is to take the holder's place. That is done above the seam. */
   readonly replaces: boolean;
+  readonly transaction: Transaction | undefined;
 }
 
 export interface NewJobRequest {
@@ -113,6 +115,7 @@ export function newJob(request: NewJobRequest, nowMs: number, maxBytes: number):
         ? [{ kind: 'put', cell: reservation, value: id, forMs: uniqueFor }]
         : undefined,
     replaces,
+    transaction: given.transaction,
   };
 }
 

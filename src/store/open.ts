@@ -4,7 +4,7 @@ import type { Store, StoreContext, StoreOptions } from './store.ts';
 
 const FORMS =
   'sqlite:PATH, redis://HOST:PORT, rediss://, redis+sentinel://HOST:PORT/MASTER, redis+cluster://HOST:PORT, ' +
-  'unix:///PATH or sqs://REGION';
+  'unix:///PATH, postgres://USER@HOST/DATABASE or sqs://REGION';
 
 function schemeOf(url: string): string | undefined {
   return /^([a-z][a-z\d+-]*):/i.exec(url)?.[1]?.toLowerCase();
@@ -21,6 +21,9 @@ export async function openStore(url: string, options: StoreOptions, context: Sto
   switch (scheme) {
     case 'sqlite':
       return (await import('./sqlite/sqlite-store.ts')).openSqliteStore(url, options, context);
+    case 'postgres':
+    case 'postgresql':
+      return (await import('./postgres/postgres-store.ts')).openPostgresStore(url, options);
     case 'sqs':
       return (await import('./sqs/sqs-store.ts')).openSqsStore(url, options, context);
     default: {

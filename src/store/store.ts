@@ -2,6 +2,7 @@
 // them in order; what should happen to a job is decided above it.
 import type { NewJob } from '../job/new-job.ts';
 import { isJunk, readJob } from '../job/payload.ts';
+import type { Transaction } from '../job/transaction.ts';
 import type { Clock, ServerClock } from '../support/clock.ts';
 import { FairturnError } from '../support/errors.ts';
 import type { Queues, Records, Roster, TenantCalls } from './inspection.ts';
@@ -23,6 +24,8 @@ export type AddResult =
   | { readonly kind: 'taken'; readonly value: string }
   /** The queue doesn't offer what the job `needs`. */
   | { readonly kind: 'refused' }
+  /** An application's open transaction has its unique key. It may be sent again until then, by `performance.now()`. */
+  | { readonly kind: 'locked'; readonly giveUpAtMs: number }
   /** For a store that can fail one job of a batch. */
   | { readonly kind: 'failed'; readonly error: FairturnError };
 
@@ -30,6 +33,12 @@ export function duplicateOf(payload: string | Buffer): AddResult {
   const job = readJob(payload);
   const priority = isJunk(job) ? 0 : job.priority;
   return { kind: 'duplicate', holder: { id: job.id, priority, bytes: payload.length } };
+}
+
+/** The id that a duplicate is to get. */
+export function holderIn(result: AddResult): string | undefined {
+  if (result?.kind === 'duplicate') return result.holder.id;
+  return result?.kind === 'taken' ? result.value : undefined;
 }
 
 export function failed(error: unknown): AddResult {
@@ -68,7 +77,26 @@ export interface StoreOptions {
   readonly prefix?: string;
   readonly redis?: object;
   readonly sqs?: object;
+  readonly schema?: string;
+  /** The application's pool. A thread is given the `postgresConfig` of its connections instead. */
+  readonly postgres?: object;
+  readonly postgresConfig?: object;
 }
+
+export interface Transactions {
+  /**
+   * Adds jobs as part of an application's transaction, whose errors pass through. For each duplicate it gives its holder's
+   * id. It gives nothing, and adds none, unless their queues offer what the `demanding` jobs need.
+   */
+  add(
+    transaction: Transaction,
+    jobs: readonly NewJob[],
+    demanding: readonly NewJob[],
+  ): Promise<readonly (string | undefined)[] | undefined>;
+}
+
+export const NO_TRANSACTIONS =
+  "Its jobs are not in the application's database. Enqueue after the commit, or keep them in Postgres.";
 
 export interface StoreContext {
   readonly clock: Clock;
@@ -76,7 +104,7 @@ export interface StoreContext {
 }
 
 /** The optional members of a store. */
-type Part = 'journals' | 'records' | 'roster' | 'tenants';
+type Part = 'journals' | 'records' | 'roster' | 'tenants' | 'transactions';
 export type Capability = Part | 'dynamicQueues' | 'holds' | 'pausing' | 'progress' | 'schedules';
 
 export interface Store {
@@ -86,6 +114,8 @@ export interface Store {
   readonly url: string;
   /** Whether calls go to a server, which may be down. */
   readonly remote: boolean;
+  /** Whether of two calls in flight the later may be carried out first, as on two connections. */
+  readonly mayReorder?: true;
   readonly clock?: ServerClock;
   /** Throws for a job that this kind of store can never take, before any job of its call is stored. */
   readonly check?: (jobs: readonly NewJob[]) => void;
@@ -100,6 +130,7 @@ export interface Store {
   readonly journals?: Journals;
   readonly tenants?: TenantCalls;
   readonly roster?: Roster;
+  readonly transactions?: Transactions;
   /** Each capability that it doesn't have, with the reason and what to do instead. */
   readonly lacks: Partial<Record<Capability, string>>;
   /** Whether other programs write jobs here too, so that finding one by its id can take a scan. */

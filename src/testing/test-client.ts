@@ -13,6 +13,7 @@ import { assertEnqueued, findEnqueued, type JobMatch } from './assertions.ts';
 import { TestWorkers } from './test-workers.ts';
 import type { DrainOptions, JobRun } from './drain.ts';
 import { type RunOptions, runOnce } from './run.ts';
+import { takingTransactions } from './transactions.ts';
 
 export interface TestClientOptions
   extends Pick<ConnectOptions, 'queues' | 'middleware' | 'logger' | 'maxJobBytes' | 'deadSet'> {
@@ -77,7 +78,11 @@ export async function createTestClient(given: TestClientOptions = {}): Promise<T
     ...rest
   } = checked(testClientOptions, given, 'createTestClient');
   const clock = new VirtualClock(now?.getTime() ?? Date.now());
-  const client = await connectWithClock({ ...rest, logger, url: 'sqlite::memory:' }, clock);
+  const client = await connectWithClock(
+    { ...rest, logger, url: 'sqlite::memory:' },
+    clock,
+    takingTransactions,
+  );
   const workers = new TestWorkers(client, clock, worker ?? {});
   // This checks the worker's options, and starts its schedules from now.
   if (worker) {

@@ -10,6 +10,7 @@ import { FAULTS } from './faults.mjs';
 import { flowsLeftIn } from './flow-remains.mjs';
 import { lastWrittenMs, ledgerWriter, readLedger } from './ledger.mjs';
 import { PLANTS } from './plants.mjs';
+import { PostgresProcess } from './postgres.mjs';
 import { LossyProxy } from './proxy.mjs';
 import { seeded } from './random.mjs';
 import { DURABLE, RedisProcess } from './redis.mjs';
@@ -24,14 +25,15 @@ const LONGEST_WAIT_MS = 3_600_000;
 const SERVERS = {
   redis: (folder) => RedisProcess.start(folder, DURABLE),
   cluster: (folder) => RedisCluster.start(folder, { replicated: true }),
+  postgres: () => PostgresProcess.start(),
 };
 
 /** A proxy of its own for one process, and the settings that lead through it. */
-async function lossyWayTo({ nodes, port }) {
+async function lossyWayTo({ nodes, port, url }) {
   const proxy = await LossyProxy.start(...(nodes?.map((node) => node.port) ?? [port]));
   return {
     proxy,
-    ...(nodes ? { url: proxy.clusterUrl, redis: { natMap: proxy.natMap } } : { url: proxy.url }),
+    ...(nodes ? { url: proxy.clusterUrl, redis: { natMap: proxy.natMap } } : { url: proxy.wayTo(url) }),
   };
 }
 
@@ -47,7 +49,7 @@ async function waitFor(read, what, folder) {
   throw new Error(`Gave up waiting for ${what}.`);
 }
 
-/** `folder` must be empty. It is left holding the store and the ledger. Half the processes run `otherLibrary`, if given. */
+/** `folder` must be empty. It is left holding the ledger, and any store but Postgres. Half the processes run `otherLibrary`, if given. */
 export async function runChaos({
   store,
   jobs,
@@ -100,7 +102,7 @@ export async function runChaos({
   } finally {
     await Promise.all(seats.map((each) => each.kill().then(() => each.proxy?.close())));
     await client.close();
-    await server?.kill();
+    await (server?.remove?.() ?? server?.kill());
   }
   return audit(readLedger(folder));
 }

@@ -6,13 +6,16 @@ import { OF_A_CLUSTER } from './faults.mjs';
 const run = (options) => runChaos({ seed: 1, folder: scratchFolder(), ...options });
 
 describe('a short chaos run', { timeout: 240_000 }, () => {
-  test.for(['sqlite', 'redis'])('on %s loses nothing, and repeats no job without cause', async (store) => {
-    const { failures, jobs, faults, sequenced } = await run({ store, jobs: 2000, faults: 10 });
-    expect(failures).toEqual([]);
-    expect(jobs.accepted).toBe(2000);
-    expect(sequenced).toBeGreaterThan(300);
-    expect(Object.values(faults).reduce((sum, count) => sum + count)).toBe(10);
-  });
+  test.for(['sqlite', 'redis', 'postgres'])(
+    'on %s loses nothing, and repeats no job without cause',
+    async (store) => {
+      const { failures, jobs, faults, sequenced } = await run({ store, jobs: 2000, faults: 10 });
+      expect(failures).toEqual([]);
+      expect(jobs.accepted).toBe(2000);
+      expect(sequenced).toBeGreaterThan(300);
+      expect(Object.values(faults).reduce((sum, count) => sum + count)).toBe(10);
+    },
+  );
 
   test('on a cluster loses nothing while its slot moves and its master changes', async () => {
     const { failures, jobs, faults } = await run({

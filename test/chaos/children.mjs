@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { createServer } from 'node:net';
 
 const living = new Set();
 process.once('exit', () => living.forEach((child) => child.kill('SIGKILL')));
@@ -7,6 +8,14 @@ process.once('exit', () => living.forEach((child) => child.kill('SIGKILL')));
 export function tiedToThisProcess(child) {
   living.add(child);
   return child.once('exit', () => living.delete(child));
+}
+
+export async function unusedPort() {
+  const probe = createServer();
+  await once(probe.listen(0, '127.0.0.1'), 'listening');
+  const { port } = probe.address();
+  await once(probe.close(), 'close');
+  return port;
 }
 
 export async function killProcess(child) {

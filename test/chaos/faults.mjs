@@ -79,6 +79,14 @@ async function restart({ server, ms }) {
   await server.restart();
 }
 
+/** Ends about half of the server's sessions, whatever they are doing. */
+async function killBackends({ server }) {
+  const ours = "application_name = 'fairturn' AND random() < 0.5";
+  return (
+    (await server.sql(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE ${ours}`)).length > 0
+  );
+}
+
 const atTheSlot = (strike) => async (scene) =>
   strike({ ...scene, slot: await scene.server.slotOf(withHashTag('')) });
 
@@ -151,6 +159,11 @@ export const OF_A_CLUSTER = [
   fault('master killed', 'store', 1, atTheSlot(crash)),
 ].flat();
 
+export const OF_POSTGRES = [
+  fault('Postgres crashed and restarted', 'store', 3, restart),
+  fault('backends killed', 'store', 3, killBackends),
+].flat();
+
 export const FAULTS = {
   sqlite: [...ANYWHERE, ...fault('database locked', 'store', 2, lock)],
   redis: [
@@ -159,5 +172,6 @@ export const FAULTS = {
     fault('scripts flushed', 'store', 1, ({ server }) => server.call('script', 'flush')),
     ON_THE_WIRE,
   ].flat(),
+  postgres: [ANYWHERE, OF_POSTGRES, ON_THE_WIRE].flat(),
   cluster: [ANYWHERE, OF_A_CLUSTER, ON_THE_WIRE].flat(),
 };

@@ -1,5 +1,5 @@
 // A TCP proxy on loopback that loses what it is told to.
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
 /** A lost reply is followed by a broken connection after this long, so that the calls behind it are lost too. */
@@ -18,6 +18,19 @@ function marked(bytes, pattern) {
   return start === undefined
     ? undefined
     : Buffer.from(text.slice(0, start) + MARK + text.slice(start), 'latin1');
+}
+
+/** How a call to Postgres starts and ends, and how its answer ends. */
+const PARSE = 'P'.charCodeAt(0);
+const SYNC = Buffer.from('S\0\0\0\x04');
+const READY = 'Z\0\0\0\x05I';
+
+async function ask(socket, bytes) {
+  let reply = '';
+  socket.write(bytes);
+  for await (const [more] of on(socket, 'data', { close: ['close'] }))
+    if ((reply += more).endsWith(READY)) return reply;
+  throw new Error('Postgres hung up.');
 }
 
 export class LossyProxy {
@@ -60,6 +73,11 @@ export class LossyProxy {
     return `redis://127.0.0.1:${this.port}`;
   }
 
+  /** The same URL, through the proxy. */
+  wayTo(url) {
+    return Object.assign(new URL(url), { port: this.port }).href;
+  }
+
   get openConnections() {
     return this.#pipes.size;
   }
@@ -72,6 +90,11 @@ export class LossyProxy {
   /** Keeps the next request that matches and cuts its client off. Resolves to a function that delivers it late. */
   holdRequest(pattern) {
     return new Promise((resolve) => this.#traps.push({ pattern, held: resolve }));
+  }
+
+  /** The reply to the next request to Postgres that matches is never read, as by a process that is frozen. */
+  stopReading(pattern) {
+    this.#traps.push({ pattern, isUnread: true });
   }
 
   /** The open connections stay open and carry nothing more, as behind a stuck firewall. New ones work. */
@@ -108,11 +131,39 @@ export class LossyProxy {
     server.on('data', (bytes) => pipe.isBlackHole || this.#onReply(pipe, bytes));
   }
 
-  #onRequest(pipe, bytes) {
+  /** Postgres gets one call at a time, which is passed on whole. A late one needs the connection's first message too. */
+  #onPostgresRequest(pipe, bytes) {
+    const request = Buffer.concat([pipe.partial ?? Buffer.alloc(0), bytes]);
+    pipe.partial = request[0] === PARSE && !request.subarray(-SYNC.length).equals(SYNC) ? request : undefined;
+    if (pipe.partial) return;
+    this.#spring(pipe, request);
+    pipe.isMarked = true;
+    if (pipe.trap?.isUnread) pipe.server.pause();
+    if (!pipe.trap?.held) return void pipe.server.write(request);
+    pipe.destroy();
+    pipe.trap.held(async () => {
+      const late = pipe.dial();
+      await ask(late, pipe.startup);
+      const reply = await ask(late, request);
+      late.destroy();
+      return reply;
+    });
+  }
+
+  /** Says whether the request has set off a trap. */
+  #spring(pipe, bytes) {
     const index = pipe.trap ? -1 : this.#traps.findIndex(({ pattern }) => pattern.test(bytes.toString()));
     if (index >= 0) [pipe.trap] = this.#traps.splice(index, 1);
-    const withMark = index >= 0 && pipe.trap.lost && marked(bytes, pipe.trap.pattern);
-    if (index >= 0) pipe.isMarked = pipe.awaitsMark = Boolean(withMark);
+    return index >= 0;
+  }
+
+  #onRequest(pipe, bytes) {
+    pipe.startup ??= bytes;
+    // Its first message starts with a length, and Redis's with a star.
+    if (pipe.startup[0] === 0) return this.#onPostgresRequest(pipe, bytes);
+    const isSprung = this.#spring(pipe, bytes);
+    const withMark = isSprung && pipe.trap.lost && marked(bytes, pipe.trap.pattern);
+    if (isSprung) pipe.isMarked = pipe.awaitsMark = Boolean(withMark);
     if (!pipe.trap?.held) return void pipe.server.write(withMark || bytes);
     pipe.destroy();
     pipe.trap.held(async () => {
@@ -152,10 +203,10 @@ export class LossyProxy {
 
 /** What tells fairturn's calls apart on the wire. */
 export const CALLS = {
-  enqueue: /"sender":/,
+  enqueue: /"sender":|"batches":/,
   commit: /"commits":/,
   children: /"enlist"/,
   step: /"record"/,
   claim: /"plan":/,
-  settle: /\{"keys":\[[^\]]+\],"tokens":/,
+  settle: /\{"keys":\[[^\]]+\],"tokens":|"settlements":/,
 };

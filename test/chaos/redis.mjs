@@ -1,12 +1,10 @@
 // Redis servers and sentinels on loopback that can be killed, frozen and restarted, with or without a test runner.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { killProcess, tiedToThisProcess } from './children.mjs';
+import { killProcess, tiedToThisProcess, unusedPort } from './children.mjs';
 
 const PROGRAM = process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server';
 const PORT_TRIES = 20;
@@ -16,14 +14,6 @@ export const DURABLE = ['--appendonly', 'yes', '--appendfsync', 'always'];
 
 /** Stands for a port among a server's flags. `portFor` says which it got. */
 export const FREE_PORT = Symbol('a free port');
-
-async function unusedPort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
 
 export class RedisProcess {
   #template;

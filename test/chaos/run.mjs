@@ -1,10 +1,10 @@
-// npm run chaos -- [--store sqlite|redis|cluster] [--jobs N] [--faults N] [--seed N] [--plant WRONG] [--mixed]
+// npm run chaos -- [--store sqlite|redis|postgres|cluster] [--jobs N] [--faults N] [--seed N] [--plant WRONG] [--mixed]
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, Option, program } from 'commander';
-import { installPrograms, TEST_PROGRAMS } from '../../scripts/install-programs.mjs';
+import { installPrograms } from '../../scripts/install-programs.mjs';
 import { buildReleased } from '../upgrade/released.mjs';
 import { runChaos } from './chaos.mjs';
 import { FAULTS } from './faults.mjs';
@@ -29,7 +29,9 @@ const {
   .option('--mixed', 'half of the processes run the first release')
   .parse()
   .opts();
-if (mixed && only === 'cluster') program.error('The first release has no Redis Cluster. Leave out --mixed.');
+const stores = only ? [only] : mixed ? ['sqlite', 'redis'] : Object.keys(FAULTS);
+if (mixed && ['cluster', 'postgres'].includes(only))
+  program.error(`The first release has no ${only}. Leave out --mixed.`);
 if (mixed) options.otherLibrary = buildReleased();
 
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
@@ -43,8 +45,8 @@ function print(title, counts) {
   list(counts);
 }
 
-for (const store of only ? [only] : Object.keys(FAULTS).filter((kind) => !mixed || kind !== 'cluster')) {
-  if (store !== 'sqlite') installPrograms({ 'redis-server': TEST_PROGRAMS['redis-server'] });
+for (const store of stores) {
+  if (store !== 'sqlite') installPrograms([store === 'postgres' ? 'postgresql' : 'redis-server']);
   console.log(`${store}, seed ${options.seed}`);
   const folder = mkdtempSync(join(tmpdir(), 'fairturn-chaos-'));
   const fromMs = Date.now();

@@ -2,7 +2,7 @@ import { defineJob } from 'fairturn';
 import { expect, test } from 'vitest';
 import { expectCliError, runCli } from '../support/cli.ts';
 import { drain } from '../support/clients.ts';
-import { redis, sqlite } from '../support/stores.ts';
+import { postgres, redis, sqlite } from '../support/stores.ts';
 import { addDeadJobs, asJson, cellsOf, cliOnStore, factsOf } from './fixture.ts';
 
 const flaky = defineJob({
@@ -15,7 +15,7 @@ const flaky = defineJob({
   },
 });
 
-test.for([sqlite, redis])(
+test.for([sqlite, redis, postgres])(
   'a new process shows the three attempts and the logs of a job on $name',
   async (store) => {
     const { client, run, json } = await cliOnStore(store);

@@ -32,8 +32,8 @@ test.each([
   [['quuees'], /Did you mean.*queues/],
   [['queues', '--jsno'], /Did you mean --json/],
   [
-    ['queues', '--url', 'postgres://user:secret@127.0.0.1/jobs'],
-    /^(?!.*secret).*"postgres:" is not a kind of store/,
+    ['queues', '--url', 'mysql://user:secret@127.0.0.1/jobs'],
+    /^(?!.*secret).*"mysql:" is not a kind of store/,
   ],
 ])('%j is wrong usage', async (args, message) => {
   expectCliError(await runCli(args), 2, message);

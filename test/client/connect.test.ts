@@ -67,7 +67,7 @@ test('names a folder that is missing', async () => {
 
 test.each([
   [{ url: 'sqlite::memory:', timout: '1s' }, 'Did you mean "timeout"?'],
-  [{ url: 'postgres://db' }, '"postgres:" is not a kind of store'],
+  [{ url: 'mysql://127.0.0.1' }, '"mysql:" is not a kind of store'],
   [{ url: 'jobs.db' }, 'Use sqlite:PATH'],
   ['sqlite::memory:', 'Write connect({ url })'],
 ])('refuses %o', (options, said) => expectRefusal(() => connect(options), said));

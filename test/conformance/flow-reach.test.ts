@@ -185,7 +185,14 @@ forEachStore((conforms) => {
     const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
     const [lease] = await session.unknownLeases(() => false);
     await session.exchange([
-      { lease, destination: { to: 'dead', atMs: Date.now(), job: { id, payload: String(lease.payload) } } },
+      {
+        lease,
+        destination: {
+          to: 'dead',
+          atMs: Date.now(),
+          job: { id, queue: lease.queue, payload: String(lease.payload) },
+        },
+      },
     ]);
     session.close();
     parent.gate.resolve();

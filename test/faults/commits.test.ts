@@ -2,26 +2,16 @@
 import { describe } from 'vitest';
 import { CALLS } from '../chaos/proxy.mjs';
 import { gatedJob, numbered, waitingInputs } from '../support/jobs.ts';
-import { logged, STORES, test, until } from './rig.ts';
+import { logged, SERVERS, STORES, test, until } from './rig.ts';
 
 const LATEST = { unique: 'doc', onDuplicate: 'replace' };
 
-async function throughProxy(rig) {
-  const server = await rig.redis();
-  const proxy = await rig.proxy(server);
-  return {
-    proxy,
-    client: await rig.client(proxy.url, { timeout: '6s' }),
-    direct: await rig.client(server.url),
-  };
-}
-
-describe.concurrent('on Redis, when the reply is lost', () => {
+describe.concurrent.each(SERVERS)('on %s, when the reply is lost', (kind) => {
   test('an input that superseded a running job runs once, though it has ended by the time of the resend', async ({
     rig,
     expect,
   }) => {
-    const { proxy, client, direct } = await throughProxy(rig);
+    const { proxy, client, direct } = await rig.behindProxy(kind, { timeout: '6s' });
     const { job, started, finish } = gatedJob();
     await client.job(await client.enqueue(job, 'loads the script')).cancel();
     await client.enqueue(job, 'old', LATEST);
@@ -39,7 +29,7 @@ describe.concurrent('on Redis, when the reply is lost', () => {
   });
 
   test('a cancel and the deleting of a schedule still say that they happened', async ({ rig, expect }) => {
-    const { proxy, client } = await throughProxy(rig);
+    const { proxy, client } = await rig.behindProxy(kind, { timeout: '6s' });
     const [first] = await client.enqueueMany('Any', numbered('n', 3), { sequence: 's' });
     await client.schedule('k').set({ job: 'Any', every: '1h' });
     for (const call of [() => client.job(first).cancel(), () => client.schedule('k').delete()]) {
@@ -50,7 +40,7 @@ describe.concurrent('on Redis, when the reply is lost', () => {
   });
 
   test('a tick is enqueued once', async ({ rig, expect }) => {
-    const { proxy, client, direct } = await throughProxy(rig);
+    const { proxy, client, direct } = await rig.behindProxy(kind, { timeout: '6s' });
     await direct.schedule('k').set({ job: 'Tick', every: '300ms', queue: 'ticks' });
     await Promise.all([proxy.loseReply(CALLS.commit), rig.worker(client, { jobs: [], queues: ['default'] })]);
     await until(async () => (await direct.queue('ticks').stats()).waiting >= 3);

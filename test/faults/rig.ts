@@ -8,12 +8,15 @@ import { fileURLToPath } from 'node:url';
 import { connect } from 'fairturn';
 import { test as base, vi } from 'vitest';
 import { killProcess } from '../chaos/children.mjs';
+import { PostgresProcess } from '../chaos/postgres.mjs';
 import { LossyProxy } from '../chaos/proxy.mjs';
 import { RedisProcess } from '../chaos/redis.mjs';
 import { staysLocked } from '../chaos/sqlite.mjs';
 import { recordingLogger } from '../support/clients.ts';
+import { newPostgresStore } from '../support/postgres.ts';
 
-export const STORES = ['SQLite', 'Redis'];
+export const STORES = ['SQLite', 'Redis', 'Postgres'];
+export const SERVERS = ['Redis', 'Postgres'];
 
 /** Resolves to the first truthy result of `read`. */
 export const until = (read) => vi.waitUntil(read, { timeout: 45_000, interval: 10 });
@@ -38,6 +41,11 @@ class Rig {
     return this.#owned(await RedisProcess.start(this.folder(), flags), (server) => server.kill());
   }
 
+  /** A server of its own, for a test that harms it. */
+  async postgres(settings) {
+    return this.#owned(await PostgresProcess.start(settings), (server) => server.remove());
+  }
+
   async sentinel(...lines) {
     return this.#owned(await RedisProcess.sentinel(this.folder(), lines), (server) => server.kill());
   }
@@ -47,8 +55,21 @@ class Rig {
   }
 
   /** The URL of an empty store. */
-  async store(kind) {
+  async store(kind, way) {
+    if (kind === 'Postgres') return this.#owned(newPostgresStore(way), (store) => store.drop()).url;
     return kind === 'Redis' ? (await this.redis()).url : `sqlite:${join(this.folder(), 'jobs.db')}`;
+  }
+
+  /** An empty store on a server, with a client that reaches it through a proxy and one that is `direct`. */
+  async behindProxy(kind, options, way) {
+    const url = await this.store(kind, way);
+    const proxy = await this.proxy({ port: Number(new URL(url).port) });
+    return {
+      url,
+      proxy,
+      direct: await this.client(url),
+      client: await this.client(proxy.wayTo(url), options),
+    };
   }
 
   /** A client whose `log` holds its log lines. */

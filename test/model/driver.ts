@@ -6,10 +6,11 @@ import { readJob } from '../../dist/job/payload.js';
 import { LedChore } from '../../dist/worker/chores/led-chore.js';
 import { promotion } from '../../dist/worker/chores/promotion.js';
 import { recordingLogger } from '../support/clients.ts';
+import { openConnection, postgresUrl } from '../support/postgres.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { redisRemains, sqliteRemains } from './remains.ts';
-import { virtualClock } from './virtual-time.ts';
+import { postgresRemains, redisRemains, sqliteRemains } from './remains.ts';
+import { emptyPostgres, virtualClock } from './virtual-time.ts';
 
 const PLAN = { limits: new Map(), tiers: [{ queues: ['default'], rotate: false }] };
 const WORKER = { id: 'model', leaseMs: 3_600_000, queues: [{ name: 'default' }] };
@@ -110,17 +111,21 @@ class Driver {
 export async function startStores() {
   const folder = scratchFolder();
   const { url, redis } = await startRedis();
+  const postgres = { url: postgresUrl() };
+  postgres.connection = await openConnection(postgres.url);
   let runs = 0;
   return async (run) => {
     const path = join(folder, `${runs++}.db`);
     await redis.flushall();
-    const clock = await virtualClock(redis);
+    await emptyPostgres(postgres);
+    const clock = await virtualClock(redis, postgres);
     const drivers = [
       await Driver.open(`sqlite:${path}`, clock, sqliteRemains(path)),
       await Driver.open(url, clock, redisRemains(redis)),
+      await Driver.open(postgres.url, clock, postgresRemains(postgres.url)),
     ];
     try {
-      await run({ clock, drivers, onBoth: (act) => Promise.all(drivers.map(act)) });
+      await run({ clock, drivers, onAll: (act) => Promise.all(drivers.map(act)) });
     } finally {
       await Promise.all(drivers.map((driver) => driver.close()));
     }

@@ -46,16 +46,16 @@ test('tenants that wait at one priority stay within a turn each of their weighte
 }, async () => {
   const withStores = await startStores();
   const property = fc.asyncProperty(fc.array(burst, { maxLength: 25, size: 'max' }), (bursts) =>
-    withStores(async ({ onBoth }) => {
+    withStores(async ({ onAll }) => {
       const history = [];
-      await onBoth((store) => store.queue.configure({ dynamic: true }));
+      await onAll((store) => store.queue.configure({ dynamic: true }));
       for (const { owner, priority, added, taken } of [...bursts, { added: 0, taken: 1000 }]) {
         const item = { ...owner, priority, input: { owner: OWNERS.indexOf(owner), priority } };
-        const [sqlite, redis] = await onBoth(async (store) => {
+        const [sqlite, redis, postgres] = await onAll(async (store) => {
           await store.client.enqueueMany('Job', Array(added).fill(item));
           return store.exchange([], taken);
         });
-        expect(redis).toEqual(sqlite);
+        expect({ redis, postgres }).toEqual({ redis: sqlite, postgres: sqlite });
         history.push(
           { owner, priority, added },
           ...sqlite.map((job) => ({ ...job, owner: OWNERS[job.owner] })),

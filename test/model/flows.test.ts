@@ -5,7 +5,7 @@ import { drain, openClientWithClock } from '../support/clients.ts';
 import { listed } from '../support/flows.ts';
 import { seeded } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
-import { redis, sqlite } from '../support/stores.ts';
+import { postgres, redis, sqlite } from '../support/stores.ts';
 import { PROMISES } from './flow-promises.ts';
 import { QUEUES, tree, treeJob } from './flow-trees.ts';
 
@@ -94,35 +94,38 @@ async function runRound(client, trial, job) {
   await worker.stopped;
 }
 
-test.for([sqlite, redis])('on $name flows keep their promises, whatever an operator does', async (store) => {
-  const url = await store.create();
-  const { client, passMinutes } = await openClientWithClock(url, { queues: QUEUES });
-  const seen = new Set();
+test.for([sqlite, redis, postgres])(
+  'on $name flows keep their promises, whatever an operator does',
+  async (store) => {
+    const url = await store.create();
+    const { client, passMinutes } = await openClientWithClock(url, { queues: QUEUES });
+    const seen = new Set();
 
-  const actions = fc.array(action, { minLength: 4, maxLength: 16 });
-  const property = fc.asyncProperty(tree, actions, async (root, planned) => {
-    const trial = new Trial(client, planned);
-    const job = treeJob(trial);
-    await client.enqueue(job, { place: 'root', above: [], ...root }, { tenant: 't' });
-    for (let round = 0; round < MOST_ROUNDS; round++) {
-      await runRound(client, trial, job);
-      passMinutes(ROUND_MINUTES);
-      if ((await trial.jobsIn([...LIVE, 'dead'])).length === 0) break;
-      if (!(await trial.act()) && (await trial.jobsIn(LIVE)).length === 0) break;
-    }
-    expect(await trial.jobsIn(LIVE), 'jobs that hang').toEqual([]);
-    expect(trial.ledger.filter(({ what }) => what === 'error')).toEqual([]);
-    for (const check of PROMISES) check(trial.ledger);
+    const actions = fc.array(action, { minLength: 4, maxLength: 16 });
+    const property = fc.asyncProperty(tree, actions, async (root, planned) => {
+      const trial = new Trial(client, planned);
+      const job = treeJob(trial);
+      await client.enqueue(job, { place: 'root', above: [], ...root }, { tenant: 't' });
+      for (let round = 0; round < MOST_ROUNDS; round++) {
+        await runRound(client, trial, job);
+        passMinutes(ROUND_MINUTES);
+        if ((await trial.jobsIn([...LIVE, 'dead'])).length === 0) break;
+        if (!(await trial.act()) && (await trial.jobsIn(LIVE)).length === 0) break;
+      }
+      expect(await trial.jobsIn(LIVE), 'jobs that hang').toEqual([]);
+      expect(trial.ledger.filter(({ what }) => what === 'error')).toEqual([]);
+      for (const check of PROMISES) check(trial.ledger);
 
-    await client.deleteJobs({ state: 'dead' });
-    // A parent that died before its children did has an errand that is put off.
-    passMinutes(1);
-    await drain(client, { jobs: [job] });
-    expect(await remainsIn(url)).toEqual([]);
-    for (const { what } of trial.ledger) seen.add(what);
-  });
-  await fc.assert(property, { ...seeded(40), endOnFailure: true });
-  expect([...seen]).toEqual(
-    expect.arrayContaining(['stepped', 'given', 'refused', 'dead', 'retried', 'removed']),
-  );
-});
+      await client.deleteJobs({ state: 'dead' });
+      // A parent that died before its children did has an errand that is put off.
+      passMinutes(1);
+      await drain(client, { jobs: [job] });
+      expect(await remainsIn(url)).toEqual([]);
+      for (const { what } of trial.ledger) seen.add(what);
+    });
+    await fc.assert(property, { ...seeded(40), endOnFailure: true });
+    expect([...seen]).toEqual(
+      expect.arrayContaining(['stepped', 'given', 'refused', 'dead', 'retried', 'removed']),
+    );
+  },
+);

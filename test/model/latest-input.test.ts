@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { openClient } from '../support/clients.ts';
 import { seeded } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
-import { redis, sqlite } from '../support/stores.ts';
+import { postgres, redis, sqlite } from '../support/stores.ts';
 
 const turns = fc.nat(12);
 const edit = fc.record({
@@ -64,7 +64,7 @@ async function watch(client, trial) {
   );
 }
 
-test.for([sqlite, redis])('on $name the last stored input is the last to start', async (store) => {
+test.for([sqlite, redis, postgres])('on $name the last stored input is the last to start', async (store) => {
   const url = await store.create();
   const trial = { seen: new Set(), lastCall: Promise.resolve() };
   const clients = await Promise.all(

@@ -145,7 +145,7 @@ const MIXES = [
 ];
 
 test.each(MIXES)(
-  'SQLite, Redis and a simple model agree on the order, with $name',
+  'SQLite, Redis, Postgres and a simple model agree on the order, with $name',
   { timeout: 600_000 },
   async ({ kinds, from, mostSteps = 80 }) => {
     const withStores = await startStores();

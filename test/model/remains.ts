@@ -1,5 +1,6 @@
 // What a store keeps that no call shows. `tenantState` is what an idle queue has no need of.
 import { Database } from '../../dist/store/sqlite/database.js';
+import { inStore } from '../support/postgres.ts';
 import { TIME_KEY } from './virtual-time.ts';
 
 const TENANT_ROWS = [
@@ -24,6 +25,30 @@ export function sqliteRemains(path) {
     tenantRecords: async () => (await rowsOf('tenants')).map(({ tenant }) => JSON.parse(tenant)),
     hasSleeper: async () => (await rowsOf('sleepers')).length > 0,
     close: async () => (await opening)?.close(),
+  };
+}
+
+const TENANT_TABLES = [
+  'turns',
+  "jobs WHERE state IN ('waiting', 'running')",
+  'lines',
+  'tenants',
+  'openings',
+  'spendings',
+  'queues WHERE capped_tenants != 0',
+];
+
+export function postgresRemains(url) {
+  return {
+    tenantState: () =>
+      inStore(
+        url,
+        TENANT_TABLES.map((table) => `SELECT t::text FROM (SELECT * FROM ${table}) t`).join(' UNION '),
+      ),
+    tenantRecords: async () =>
+      (await inStore(url, 'SELECT tenant FROM tenants')).map(({ tenant }) => JSON.parse(tenant)),
+    hasSleeper: async () => (await inStore(url, 'SELECT FROM queues WHERE has_sleepers')).length > 0,
+    close() {},
   };
 }
 

@@ -6,7 +6,7 @@ import { openClient } from '../support/clients.ts';
 import { gatedJob } from '../support/jobs.ts';
 import { seeded } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
-import { redis, sqlite } from '../support/stores.ts';
+import { postgres, redis, sqlite } from '../support/stores.ts';
 
 const ON_A_JOB = [
   'complete',
@@ -107,7 +107,7 @@ async function expectAsModelled({ model, client, gated }) {
   });
 }
 
-test.for([sqlite, redis])('on $name a sequence is a list', async (store) => {
+test.for([sqlite, redis, postgres])('on $name a sequence is a list', async (store) => {
   const url = await store.create();
   const client = await openClient(url, { queues: { default: { dynamic: true, tenantConcurrency: 5 } } });
   const queue = client.queue('default');

@@ -18,17 +18,17 @@ const refusalAsFalse = (call) =>
     (error) => (['QUEUE_NOT_DYNAMIC', 'INVALID_OPTION'].includes(error.code) ? false : Promise.reject(error)),
   );
 
-/** Takes each step on the model and on both stores, and compares them. A step's `kind` names its method. */
+/** Takes each step on the model and on each store, and compares them. A step's `kind` names its method. */
 export class Trial {
   #model;
   #clock;
-  #onBoth;
+  #onAll;
   #serial = 0;
 
-  constructor({ clock, onBoth }) {
+  constructor({ clock, onAll }) {
     this.#model = new Model(clock);
     this.#clock = clock;
-    this.#onBoth = onBoth;
+    this.#onAll = onAll;
   }
 
   async play(steps) {
@@ -90,14 +90,14 @@ export class Trial {
     const job = pick(this.#model.running, index);
     if (!job) return;
     const delayMs = this.#delayOf(ticks);
-    await this.#onBoth((store) => store.exchange([{ name: job.name, outcome: 'failed', delayMs }]));
+    await this.#onAll((store) => store.exchange([{ name: job.name, outcome: 'failed', delayMs }]));
     this.#model.add(this.#model.remove(job), delayMs);
   }
 
   /** A worker that holds every `stride`th running job stops, and hands back its latest first. */
   async stop({ stride }) {
     const jobs = this.#model.running.filter((_, index) => index % stride === 0).reverse();
-    await this.#onBoth((store) => store.exchange(jobs.map(({ name }) => ({ name, outcome: 'stopped' }))));
+    await this.#onAll((store) => store.exchange(jobs.map(({ name }) => ({ name, outcome: 'stopped' }))));
     for (const job of jobs) this.#model.handBack(job);
     await this.#compare();
     if (jobs.length > 0) this.#model.expectInFront(jobs.at(-1));
@@ -119,15 +119,15 @@ export class Trial {
     if (!job) return;
     const tenant = whole || !this.#model.settings.dynamic ? undefined : job.tenant;
     const hold = { tenant, untilMs: this.#clock.now() + ticks * TICK_MS };
-    await this.#onBoth((store) => store.exchange([{ name: job.name, outcome: 'stopped', hold }]));
-    await this.#onBoth((store) => store.sweep());
+    await this.#onAll((store) => store.exchange([{ name: job.name, outcome: 'stopped', hold }]));
+    await this.#onAll((store) => store.sweep());
     this.#model.hold(job, hold);
   }
 
   async wait({ ticks }) {
     await this.#clock.advance(ticks * TICK_MS);
-    await this.#onBoth((store) => store.sweep());
-    await this.#onBoth((store) => store.promote());
+    await this.#onAll((store) => store.sweep());
+    await this.#onAll((store) => store.promote());
     this.#model.promote();
   }
 
@@ -209,19 +209,19 @@ export class Trial {
   }
 
   async #exchange(endings, slots) {
-    const [sqlite, redis] = await this.#onBoth((store) => store.exchange(endings, slots));
+    const [sqlite, redis, postgres] = await this.#onAll((store) => store.exchange(endings, slots));
     const expected = this.#model.take(slots, sqlite);
-    expect({ sqlite, redis }).toEqual({ sqlite: expected, redis: expected });
+    expect({ sqlite, redis, postgres }).toEqual({ sqlite: expected, redis: expected, postgres: expected });
   }
 
   async #expect(expected, act) {
-    const [sqlite, redis] = await this.#onBoth(act);
-    expect({ sqlite, redis }).toEqual({ sqlite: expected, redis: expected });
+    const [sqlite, redis, postgres] = await this.#onAll(act);
+    expect({ sqlite, redis, postgres }).toEqual({ sqlite: expected, redis: expected, postgres: expected });
   }
 
   async #compare() {
-    const [sqlite, redis] = await this.#onBoth((store) => store.order());
-    expect(redis, 'Redis against SQLite').toEqual(sqlite);
+    const [sqlite, redis, postgres] = await this.#onAll((store) => store.order());
+    expect({ redis, postgres }).toEqual({ redis: sqlite, postgres: sqlite });
     this.#model.expectOrder(sqlite);
     await this.#expectStats();
   }

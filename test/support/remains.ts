@@ -2,6 +2,7 @@
 import { Redis } from 'ioredis';
 import { GONE } from '../../dist/job/destination.js';
 import { openDirectly } from '../chaos/sqlite.mjs';
+import { inStore } from './postgres.ts';
 
 const TABLES = [
   'cells',
@@ -28,6 +29,10 @@ async function keysOf(url) {
 }
 
 export async function remainsIn(url) {
+  if (url.startsWith('postgres:')) {
+    const found = TABLES.map((table) => `SELECT '${table}' AS name FROM ${table.replace('count', 'total')}`);
+    return (await inStore(url, found.join(' UNION '))).map(({ name }) => name);
+  }
   if (!url.startsWith('sqlite:')) return keysOf(url);
   const db = openDirectly(url);
   try {

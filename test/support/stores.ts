@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openClient } from './clients.ts';
 import { asUser, documentedAcl } from './documented-acl.ts';
+import { postgresUrl } from './postgres.ts';
 import { sharedCluster, startRedis } from './redis-server.ts';
 import { scratchFolder } from './scratch.ts';
 import { startLenientSqs } from './sqs.ts';
@@ -15,6 +16,7 @@ export const sqlite = {
   create: async () => `sqlite:${join(scratchFolder(), 'jobs.db')}`,
 };
 export const redis = { name: 'Redis', lacks: [], create: async () => (await startRedis()).url };
+export const postgres = { name: 'Postgres', lacks: [], create: async () => postgresUrl() };
 export const sqs = {
   name: 'SQS',
   lacks: [
@@ -63,8 +65,8 @@ const cluster = {
   },
 };
 
-const BY_NAME = { sqlite, redis, sqs, cluster, acl };
-const STORES = (process.env.FAIRTURN_TEST_STORES || 'sqlite,redis,sqs').split(',').map((name) => {
+const BY_NAME = { sqlite, redis, postgres, sqs, cluster, acl };
+const STORES = (process.env.FAIRTURN_TEST_STORES || 'sqlite,redis,postgres,sqs').split(',').map((name) => {
   if (Object.hasOwn(BY_NAME, name)) return BY_NAME[name];
   throw new Error(`FAIRTURN_TEST_STORES names "${name}". Choose from: ${Object.keys(BY_NAME).join(', ')}.`);
 });

@@ -3,6 +3,7 @@ import { ChurningSet } from '../../support/churning-set.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { FairturnError, StoreError } from '../../support/errors.ts';
 import { deferred } from '../../support/waiting.ts';
+import { setDeadline } from '../patience.ts';
 import { masterOfSlot } from './cluster.ts';
 import { Dialer } from './dialer.ts';
 import { explained, isReply, isSlotMoving } from './failures.ts';
@@ -69,7 +70,7 @@ export class Connection {
     let wasSent = false;
 
     const finish = (): boolean => {
-      clearTimeout(timer);
+      cancel();
       return link.calls.delete(fail);
     };
     const fail = (cause: unknown): void => {
@@ -86,15 +87,7 @@ export class Connection {
       if (finish()) resolve(value);
       this.#dropIfSpent(link);
     };
-    // A timer that is late shows a blocked event loop, during which the call could neither read nor send. It gets that time back.
-    const dueAtMs = performance.now() + timeoutMs;
-    let timer = setTimeout(() => {
-      const lateMs = Math.max(0, Math.min(performance.now() - dueAtMs, timeoutMs));
-      timer = setTimeout(
-        () => setImmediate(fail, new Error(`no answer in ${formatDuration(timeoutMs)}`)),
-        lateMs,
-      );
-    }, timeoutMs);
+    const cancel = setDeadline(timeoutMs, () => fail(new Error(`no answer in ${formatDuration(timeoutMs)}`)));
 
     link.calls.add(fail);
     (link.isReady ? send() : link.ready.then(send)).catch(fail);

@@ -1,5 +1,5 @@
-import type { Store, StoreContext, StoreOptions } from '../store.ts';
-import { RedisClock } from './clock.ts';
+import { NO_TRANSACTIONS, type Store, type StoreContext, type StoreOptions } from '../store.ts';
+import { SyncedClock } from '../synced-clock.ts';
 import { redisRoster } from './heartbeat.ts';
 import { redisJournals } from './journals.ts';
 import { Lookup } from './lookup.ts';
@@ -19,7 +19,7 @@ export function openRedisStore(url: string, given: StoreOptions, context: StoreC
     warned.add(message);
   };
   const options = { ...given, prefix: target.prefix, warnOnce };
-  const clock = new RedisClock(() => server.askTime());
+  const clock = new SyncedClock(() => server.askTime());
   const server: Server = new Server(target, { ...options, clock, patient: true });
   const lookup = new Lookup(server);
   const producer = new Producer(server, lookup);
@@ -29,7 +29,7 @@ export function openRedisStore(url: string, given: StoreOptions, context: StoreC
     url: target.url,
     remote: true,
     isShared: true,
-    lacks: {},
+    lacks: { transactions: NO_TRANSACTIONS },
     clock,
     add: (jobs) => producer.add(jobs),
     openSession: (worker, hints) => new RedisSession(target, { ...options, clock }, context, worker, hints),
@@ -40,7 +40,7 @@ export function openRedisStore(url: string, given: StoreOptions, context: StoreC
     roster: redisRoster(server),
     leaseRenewer: {
       url,
-      options: { ...given, redis: target.options, sqs: undefined },
+      options: { ...given, redis: target.options, sqs: undefined, postgres: undefined },
       renew: async (worker, leaseMs) => {
         await server.run('renew', { worker, leaseMs });
       },

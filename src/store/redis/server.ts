@@ -1,10 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Redis } from 'ioredis';
-import { FairturnError, StoreError } from '../../support/errors.ts';
-import { retryDelayMs, sleep } from '../../support/waiting.ts';
+import { FairturnError } from '../../support/errors.ts';
+import { patiently, rememberMsFor } from '../patience.ts';
 import type { StoreOptions } from '../store.ts';
-import type { RedisClock } from './clock.ts';
+import type { SyncedClock } from '../synced-clock.ts';
 import { Connection } from './connection.ts';
 import { isReplica, isReply, needsClusterUrl, needsHashTag, unlessRefused } from './failures.ts';
 import { decodeReply, type Reply } from './replies.ts';
@@ -18,8 +18,6 @@ export type ScriptName = keyof typeof SCRIPTS;
 /** docs/storage.md describes this format. */
 const FORMAT = 1;
 const OLDEST_REDIS = 7;
-/** How long past its own retries a call is remembered, in case the network delivers one of them late. */
-const REMEMBER_MS = 60_000;
 
 const digests = new Map<ScriptName, string>();
 
@@ -58,7 +56,7 @@ export interface ServerOptions extends StoreOptions {
   /** Try again until `timeoutMs` is up. Without this, each call is tried once. */
   readonly patient: boolean;
   /** Set from each new socket's first reply. */
-  readonly clock: RedisClock;
+  readonly clock: SyncedClock;
   readonly warnOnce: (message: string) => void;
   /** Hears the fields of INFO for each new socket. */
   readonly greeted?: (info: ReadonlyMap<string, string>) => void;
@@ -96,14 +94,13 @@ export class Server {
 
   /** The fields by which lua/once.lua knows a call that it has seen. */
   stamp(): { sender: string; call: number; rememberMs: number } {
-    const rememberMs = Math.ceil(this.options.timeoutMs) + REMEMBER_MS;
-    return { sender: this.#sender, call: this.#calls++, rememberMs };
+    return { sender: this.#sender, call: this.#calls++, rememberMs: rememberMsFor(this.options.timeoutMs) };
   }
 
   use<T>(call: (redis: Redis) => Promise<T>): Promise<T> {
-    // Half the time for one try leaves room for a second on a new socket.
     const { patient, timeoutMs } = this.options;
-    return patient ? this.#patiently(call) : this.#connection.use(call, timeoutMs / 2);
+    const attempt = (ms: number): Promise<T> => this.#connection.use(call, ms);
+    return patient ? patiently(attempt, timeoutMs, this.#closing.signal) : attempt(timeoutMs / 2);
   }
 
   /** Sets the clock. A new socket has done so by the time that it is used. */
@@ -122,30 +119,6 @@ export class Server {
     const mayBeStale =
       this.options.patient && SCRIPTS[name].startsWith(READS_ONLY) && !this.#replicas.has(redis);
     return mayBeStale ? Promise.all([reply, insistOnPrimary(redis)]).then(([value]) => value) : reply;
-  }
-
-  async #patiently<T>(call: (redis: Redis) => Promise<T>): Promise<T> {
-    const { timeoutMs } = this.options;
-    const deadline = performance.now() + timeoutMs;
-    let maybeApplied = false;
-    let failure: FairturnError | undefined;
-    for (let failures = 0; ; failures++) {
-      try {
-        return await this.#connection.use(call, Math.min(timeoutMs / 2, deadline - performance.now()));
-      } catch (error) {
-        if (!(error instanceof FairturnError)) throw error;
-        maybeApplied ||= error instanceof StoreError && error.maybeApplied;
-        // A last try that only ran out of time says less about the cause than the one before it.
-        const wasCutShort = error.code === 'STORE_UNAVAILABLE' && performance.now() >= deadline - 1;
-        failure = wasCutShort ? (failure ?? error) : error;
-        const pauseMs = retryDelayMs(failures);
-        const mayRetry = error.code === 'STORE_UNAVAILABLE' && performance.now() + 2 * pauseMs < deadline;
-        if (mayRetry) await sleep(pauseMs, this.#closing.signal);
-        // A process that was frozen during the pause must not send a call that the server has forgotten.
-        if (!mayRetry || performance.now() >= deadline)
-          throw maybeApplied ? new StoreError(failure.code, failure.message, { maybeApplied }) : failure;
-      }
-    }
   }
 
   async #greet(redis: Redis): Promise<void> {

@@ -1,4 +1,4 @@
-import { addInSteps, type Store, type StoreContext, type StoreOptions } from '../store.ts';
+import { addInSteps, NO_TRANSACTIONS, type Store, type StoreContext, type StoreOptions } from '../store.ts';
 import { add } from './add.ts';
 import { Bell } from './bell.ts';
 import { EventLoopYield } from './event-loop-yield.ts';
@@ -63,7 +63,7 @@ export async function openSqliteStore(
     url: `sqlite:${path}`,
     remote: false,
     isShared: false,
-    lacks: {},
+    lacks: { transactions: NO_TRANSACTIONS },
     add: (jobs) => addInSteps(jobs, (some) => transactions.write((transaction) => add(transaction, some))),
     openSession: (worker, hints) => sqliteSession({ transactions, bell, leasesLapse: onDisk }, worker, hints),
     queues: sqliteQueues(transactions),

@@ -5,7 +5,7 @@ import { fieldText } from '../../job/payload-editor.ts';
 import { describe } from '../../support/describe.ts';
 import type { FairturnError } from '../../support/errors.ts';
 import type { SettingsChange } from '../inspection.ts';
-import { type Store, unsupported } from '../store.ts';
+import { NO_TRANSACTIONS, type Store, unsupported } from '../store.ts';
 import { LIMITS } from './limits.ts';
 
 export const KIND = 'SQS';
@@ -24,6 +24,7 @@ export const LACKS: Store['lacks'] = {
   records: NO_LOOKUP,
   schedules: `Its workers can't agree on which of them enqueues. Send the job with EventBridge Scheduler, or ${ELSEWHERE}`,
   tenants: `It can't list or hold back one tenant's messages. Give that tenant a queue of its own, or ${ELSEWHERE}`,
+  transactions: NO_TRANSACTIONS,
   roster: `It keeps no list of its consumers. Ask each worker for its status(), or ${ELSEWHERE}`,
 };
 

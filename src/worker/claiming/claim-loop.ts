@@ -75,7 +75,8 @@ export class ClaimLoop {
   constructor(parts: Parts) {
     this.#parts = parts;
     this.#retry = new Alarm(parts.services.clock, this.#closing.signal, async () => this.wake());
-    this.#mayOverlap = parts.services.store.remote && parts.config.concurrency >= OVERLAP_FROM_SLOTS;
+    const { remote, mayReorder } = parts.services.store;
+    this.#mayOverlap = remote && !mayReorder && parts.config.concurrency >= OVERLAP_FROM_SLOTS;
   }
 
   /** The endings that the store has not confirmed. */

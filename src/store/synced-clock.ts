@@ -1,11 +1,11 @@
 // Imported, because a test runner's fake timers replace the global.
 import { performance } from 'node:perf_hooks';
-import { type ServerClock, systemClock } from '../../support/clock.ts';
+import { type ServerClock, systemClock } from '../support/clock.ts';
 
 /** Clocks that agree this well are taken to agree, so that as a rule `now` is `Date.now()` itself. */
 const TOLERANCE_MS = 250;
 
-export class RedisClock implements ServerClock {
+export class SyncedClock implements ServerClock {
   offsetMs = 0;
   readonly #ask: () => Promise<unknown>;
   #isSet = false;

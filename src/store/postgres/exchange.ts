@@ -1,0 +1,76 @@
+// Writes the settlements of an exchange, and reads its reply. See sql/calls/exchange.sql.
+import { GONE } from '../../job/destination.ts';
+import type { Supply } from '../../scheduling/walk.ts';
+import type { Exchange, Offer, Refusal, Settlement } from '../session.ts';
+import { encodeDestination } from './moves.ts';
+import { encodeTenant } from './wire.ts';
+
+/** How soon a worker that found nothing asks again, while a transaction that it won't hear of is open. */
+const LOOK_AGAIN_MS = 50;
+
+interface SentOffer {
+  readonly queue: string;
+  readonly end: Supply['end'];
+  readonly retryInMs: number | null;
+  readonly leases: readonly (readonly [key: string, payload: string])[] | null;
+}
+
+export interface ExchangeReply {
+  /** The refusals of those that just go, or null if there is none. */
+  readonly gone: readonly (Refusal | null)[] | null;
+  /** The same for the others. */
+  readonly refused: readonly (Refusal | null)[];
+  readonly offers?: readonly SentOffer[];
+  readonly mustLookAgain?: boolean;
+}
+
+function justGoes({ destination, cancelled, unstarted, hold }: Settlement): boolean {
+  return destination === GONE && !cancelled && !unstarted && !hold;
+}
+
+function encodeSettlement({ lease, destination, cancelled, unstarted, hold }: Settlement): object {
+  return {
+    key: lease.key,
+    token: lease.token,
+    destination: encodeDestination(destination),
+    cancelled: cancelled || undefined,
+    unstarted: unstarted || undefined,
+    hold: hold && { tenant: encodeTenant(hold.tenant), untilMs: hold.untilMs },
+  };
+}
+
+export function encodeSettlements(settlements: readonly Settlement[]): object {
+  const gone = settlements.filter(justGoes).map(({ lease }) => lease);
+  const others = gone.length < settlements.length && settlements.filter((each) => !justGoes(each));
+  return {
+    ...(gone.length > 0 && {
+      gone: { keys: gone.map(({ key }) => key), tokens: gone.map(({ token }) => token) },
+    }),
+    ...(others && { settlements: others.map(encodeSettlement) }),
+  };
+}
+
+export function exchangeOf(
+  reply: ExchangeReply,
+  settlements: readonly Settlement[],
+  token: string,
+): Exchange {
+  const refused = new Map<number, Refusal>();
+  let [gone, others] = [0, 0];
+  for (const [index, settlement] of settlements.entries()) {
+    const refusal = justGoes(settlement) ? reply.gone?.[gone++] : reply.refused[others++];
+    if (refusal) refused.set(index, refusal);
+  }
+
+  const offers = new Map<string, Offer>();
+  for (const { queue, end, retryInMs, leases } of reply.offers ?? []) {
+    offers.set(queue, {
+      end,
+      leases: (leases ?? []).map(([key, payload]) => ({ key, token, queue, payload })),
+      retryInMs: reply.mustLookAgain
+        ? Math.min(retryInMs ?? Infinity, LOOK_AGAIN_MS)
+        : (retryInMs ?? undefined),
+    });
+  }
+  return { refused, offers };
+}

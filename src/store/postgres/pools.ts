@@ -1,0 +1,44 @@
+import { Socket } from 'node:net';
+import type pg from 'pg';
+import type { Target } from './target.ts';
+
+export const ignore = (): void => {};
+
+/** A pool of our own, which lets the process exit while it is idle, and whose sockets can be dropped at once. */
+export class OwnPool {
+  readonly pool: pg.Pool;
+  readonly #sockets = new Set<Socket>();
+
+  constructor({ Pool, config }: Target, max: number, timeoutMs: number) {
+    const stream = (): Socket => {
+      const socket = new Socket().once('close', () => this.#sockets.delete(socket));
+      this.#sockets.add(socket);
+      return socket;
+    };
+    this.pool = new Pool({
+      stream,
+      keepAlive: true,
+      ...config,
+      max,
+      min: 0,
+      idleTimeoutMillis: 60_000,
+      connectionTimeoutMillis: timeoutMs,
+      allowExitOnIdle: true,
+    }).on('error', ignore);
+  }
+
+  close(): void {
+    this.pool.end().catch(ignore);
+    for (const socket of this.#sockets) socket.destroy();
+  }
+}
+
+export function hasRoom({ idleCount, waitingCount, totalCount, options, ending }: pg.Pool): boolean {
+  return !ending && idleCount + options.max - totalCount > waitingCount;
+}
+
+/** The pool's own way says goodbye, and waits for an answer that a silent server never gives. */
+export function discard(client: pg.PoolClient): void {
+  client.on('error', ignore).release(true);
+  (client as Partial<pg.Client>).connection?.stream.destroy();
+}

@@ -1,0 +1,82 @@
+-- An application's transaction takes none of the store's locks. It writes to the inbox, and its unique keys, and nothing
+-- else. The first call that sees its rows admits them to the queues.
+
+-- Each such transaction shares this lock until it ends. True if there is none, and then none starts until the caller's ends.
+CREATE FUNCTION has_no_senders() RETURNS boolean LANGUAGE sql AS $$
+  SELECT pg_try_advisory_xact_lock(store_number(), 1)
+$$;
+
+CREATE VIEW staged AS SELECT * FROM inbox WHERE serial > (SELECT max(serial) FROM inbox_floor);
+
+CREATE FUNCTION inbox_end() RETURNS bigint LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  RETURN (SELECT serial FROM staged ORDER BY serial DESC LIMIT 1);
+END $$;
+
+-- For a worker that is about to sleep. No bell rings for a transaction that wrote to the inbox while it was awake.
+CREATE FUNCTION may_arrive_unheard() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT has_no_senders() THEN RETURN true; END IF;
+  RETURN inbox_end() IS NOT NULL;
+END $$;
+
+-- Rows commit out of order, so the floor can rise only while nobody is writing.
+CREATE FUNCTION raise_inbox_floor() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  reached bigint := (SELECT last_value FROM inbox_serials WHERE is_called);
+  floor_now bigint := (SELECT max(serial) FROM inbox_floor);
+BEGIN
+  IF coalesce(reached, 0) <= floor_now OR NOT has_no_senders() THEN RETURN; END IF;
+  UPDATE inbox_floor SET serial = least(reached, (SELECT serial - 1 FROM staged ORDER BY serial LIMIT 1)) WHERE serial = floor_now;
+END $$;
+
+-- Admits a step of the rows up to a serial. True if that was all of them.
+CREATE FUNCTION call_admit(backlog jsonb) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+  letter record;
+BEGIN
+  FOR letter IN SELECT * FROM staged WHERE serial <= backlog::bigint ORDER BY serial LOOP
+    IF is_spent() THEN RETURN 'false'; END IF;
+    DELETE FROM inbox WHERE serial = letter.serial;
+    -- A transaction with an old snapshot can't have seen a reservation that is newer.
+    IF NOT letter.batch ? 'unless' OR obstacle_to(letter.batch, NULL) IS NULL THEN PERFORM store_batch(letter.batch); END IF;
+    PERFORM spend(greatest(pg_column_size(letter.batch), chore_bytes(), jsonb_array_length(letter.batch -> 'jobs') * 8192));
+  END LOOP;
+  RETURN 'true';
+END $$;
+
+CREATE FUNCTION post(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock_shared(store_number(), 1);
+  INSERT INTO inbox VALUES (nextval('inbox_serials'), batch);
+  -- A worker that goes to sleep from now on sees the lock, and looks again by itself. An old snapshot may not show one
+  -- that is asleep already.
+  IF current_setting('transaction_isolation') <> 'read committed' OR (queue_named(batch ->> 'queue')).has_sleepers THEN
+    PERFORM ring('work ' || (batch ->> 'queue'));
+  END IF;
+END $$;
+
+-- For `enqueue` with a `transaction`. It raises no error of its own, since that would end the transaction. Gives a result
+-- for each batch, or null if one of the `demands` on queues is not met.
+CREATE FUNCTION stage(given text) RETURNS text LANGUAGE plpgsql
+SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off SET extra_float_digits = 1 AS $$
+DECLARE
+  request jsonb := given;
+  results json[] := '{}';
+  result json;
+  batch jsonb;
+BEGIN
+  PERFORM begin_call(false);
+  IF EXISTS (SELECT FROM jsonb_each_text(request -> 'demands') d WHERE NOT meets(queue_named(d.key), d.value)) THEN
+    RETURN 'null';
+  END IF;
+  FOR batch IN SELECT jsonb_array_elements(request -> 'batches') LOOP
+    result := NULL;
+    IF batch -> 'jobs' -> 0 ? 'unique_key' THEN
+      result := obstacle_to(batch, take_key((batch -> 'jobs' -> 0 ->> 'unique_key')::bytea, batch -> 'jobs' -> 0 ->> 'id', true));
+    END IF;
+    IF result IS NULL THEN PERFORM post(batch); END IF;
+    results := array_append(results, result);
+  END LOOP;
+  RETURN to_json(results);
+END $$;

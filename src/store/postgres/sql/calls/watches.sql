@@ -1,0 +1,40 @@
+-- What store/watching.ts asks. The twin of store/sqlite/watches.ts.
+
+-- Tells those who watch any of these jobs that it has changed. While nothing is marked, that costs one look.
+CREATE FUNCTION tell_watchers(changed text[], went text DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM watches WHERE until_ms > now_ms()) THEN RETURN; END IF;
+  IF went IS NOT NULL THEN UPDATE watches SET fate = went WHERE id = ANY (changed); END IF;
+  PERFORM announce('job ' || id) FROM watches WHERE id = ANY (changed);
+END $$;
+
+-- Says whether there may be more.
+CREATE FUNCTION forget_marks() RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  lapsed tid[] := ARRAY(SELECT ctid FROM watches WHERE until_ms <= now_ms() ORDER BY until_ms LIMIT most_jobs());
+BEGIN
+  DELETE FROM watches WHERE ctid = ANY (lapsed);
+  RETURN cardinality(lapsed) = most_jobs();
+END $$;
+
+CREATE FUNCTION call_mark(request jsonb) RETURNS json LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM forget_marks();
+  INSERT INTO watches SELECT DISTINCT unnest(texts_in(request -> 'ids')), now_ms() + (request -> 'forMs')::float8
+  ON CONFLICT (id) DO UPDATE SET until_ms = excluded.until_ms;
+  RETURN 'null';
+END $$;
+
+CREATE FUNCTION call_glance(request jsonb) RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN json_strip_nulls(to_json(ARRAY(
+    SELECT coalesce(
+      (
+        SELECT json_build_object('kind', 'live', 'stamp', concat_ws(' ', state, token, hashtextextended(progress, 0)))
+        FROM jobs WHERE id = wanted AND is_live(state)
+      ),
+      json_build_object('kind', 'ended', 'fate', (SELECT fate FROM watches WHERE id = wanted))
+    )
+    FROM jsonb_array_elements_text(request -> 'ids') wanted
+  )));
+END $$;

@@ -1,0 +1,22 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { test } from 'vitest';
+import { runExamples } from '../support/doc-examples.ts';
+import { newDatabase } from '../support/postgres.ts';
+
+const from = fileURLToPath(new URL('orms', import.meta.url));
+
+test('the examples of docs/transactions.md print what they say', async () => {
+  // Prisma would otherwise look for a newer version of itself.
+  const env = { ...process.env, CHECKPOINT_DISABLE: '1' };
+  await promisify(execFile)(process.execPath, ['node_modules/prisma/build/index.js', 'generate'], {
+    cwd: from,
+    env,
+  });
+  await runExamples('docs/transactions.md', {
+    from,
+    packages: ['pg', 'drizzle-orm', 'kysely', 'knex', '@prisma'],
+    env: { DATABASE_URL: (await newDatabase()).ownersUrl },
+  });
+});
