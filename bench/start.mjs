@@ -2,13 +2,14 @@
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { installPackages } from '../scripts/install-packages.mjs';
-import { installPrograms, TEST_PROGRAMS } from '../scripts/install-programs.mjs';
+import { installPrograms } from '../scripts/install-programs.mjs';
 
 const SUITES = {
   drain: './suites/drain.mjs',
   enqueue: './suites/enqueue.mjs',
   pickup: './suites/pickup.mjs',
   sqlite: './suites/sqlite.mjs',
+  postgres: './suites/postgres.mjs',
   network: './suites/network.mjs',
   cluster: './suites/cluster.mjs',
   scale: './suites/scale.mjs',
@@ -39,8 +40,11 @@ if (unknown) {
 }
 
 installPackages(fileURLToPath(new URL('.', import.meta.url)));
-const programs = names.includes('drain') ? ['redis-server', 'ruby', 'ruby-sidekiq'] : ['redis-server'];
-installPrograms(Object.fromEntries(programs.map((name) => [name, TEST_PROGRAMS[name]])));
+installPrograms([
+  'redis-server',
+  ...(names.includes('drain') ? ['ruby', 'ruby-sidekiq'] : []),
+  ...(names.some((name) => name.startsWith('postgres')) ? ['postgresql'] : []),
+]);
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);
 for (const name of names) await (await import(SUITES[name])).default();

@@ -1,7 +1,8 @@
 import { FlowProducer, Queue, Worker } from 'bullmq';
 
-export async function open({ url }) {
-  const connection = { host: '127.0.0.1', port: Number(new URL(url).port) };
+export const open = ({ url }) => openOn({ host: '127.0.0.1', port: Number(new URL(url).port) });
+
+export async function openOn(connection) {
   // Finished jobs are removed and the event stream is kept short, which is BullMQ at its fastest.
   const queue = new Queue('bench', {
     connection,

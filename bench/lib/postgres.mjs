@@ -1,0 +1,18 @@
+import { PostgresProcess, sql } from '../../test/chaos/postgres.mjs';
+
+/** Runs `use` with a Postgres of its own on loopback, with the default settings. `fresh` gives an empty database's URL. */
+export async function withPostgres(use) {
+  const server = await PostgresProcess.start();
+  const url = server.url.replace(/postgres$/, 'bench');
+  const fresh = async () => {
+    await server.sql('DROP DATABASE IF EXISTS bench WITH (FORCE)');
+    await server.sql('CREATE DATABASE bench');
+    return url;
+  };
+  try {
+    const [{ server_version: version }] = await server.sql('SHOW server_version');
+    return await use({ version, fresh, sql: (text) => sql(url, text) });
+  } finally {
+    await server.remove();
+  }
+}
