@@ -10,6 +10,8 @@ const SUITES = {
   pickup: './suites/pickup.mjs',
   sqlite: './suites/sqlite.mjs',
   postgres: './suites/postgres.mjs',
+  'postgres-transactions': './suites/postgres-transactions.mjs',
+  'postgres-size': './suites/postgres-size.mjs',
   network: './suites/network.mjs',
   cluster: './suites/cluster.mjs',
   scale: './suites/scale.mjs',
@@ -43,7 +45,7 @@ installPackages(fileURLToPath(new URL('.', import.meta.url)));
 installPrograms([
   'redis-server',
   ...(names.includes('drain') ? ['ruby', 'ruby-sidekiq'] : []),
-  ...(names.some((name) => name.startsWith('postgres')) ? ['postgresql'] : []),
+  ...(names.some((name) => /^postgres|^history/.test(name)) ? ['postgresql', 'pgbouncer'] : []),
 ]);
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`);

@@ -46,10 +46,10 @@ const commands = {
 
   fill: addInBulk,
 
-  async enqueue({ count, atOnce }) {
-    let next = 0;
+  async enqueue({ count, atOnce, first = 0 }) {
+    let next = first;
     const lane = async () => {
-      while (next < count) await system.add(item(next++));
+      while (next < first + count) await system.add(item(next++));
     };
     const from = now();
     await (atOnce ? Promise.all(Array.from({ length: atOnce }, lane)) : addInBulk({ count }));

@@ -16,6 +16,7 @@ async function startAgent(system) {
   await next('reply');
   return {
     reached: () => next('reached'),
+    signal: (name) => child.kill(name),
     end: () => child.disconnect(),
     ask(command, options) {
       child.send({ command, options });

@@ -1,4 +1,4 @@
-import { PostgresProcess, sql } from '../../test/chaos/postgres.mjs';
+import { PgBouncer, PostgresProcess, sql } from '../../test/chaos/postgres.mjs';
 
 /** Runs `use` with a Postgres of its own on loopback, with the default settings. `fresh` gives an empty database's URL. */
 export async function withPostgres(use) {
@@ -9,9 +9,13 @@ export async function withPostgres(use) {
     await server.sql('CREATE DATABASE bench');
     return url;
   };
+  const pooled = async (use) => {
+    const pooler = await PgBouncer.start(server.port);
+    return use(pooler.url).finally(() => pooler.remove());
+  };
   try {
     const [{ server_version: version }] = await server.sql('SHOW server_version');
-    return await use({ version, fresh, sql: (text) => sql(url, text) });
+    return await use({ version, fresh, pooled, sql: (text) => sql(url, text) });
   } finally {
     await server.remove();
   }

@@ -1,26 +1,29 @@
 // Writes the settlements of an exchange, and reads its reply. See sql/calls/exchange.sql.
 import { GONE } from '../../job/destination.ts';
 import type { Supply } from '../../scheduling/walk.ts';
-import type { Exchange, Offer, Refusal, Settlement } from '../session.ts';
+import type { Exchange, Lease, Refusal, Settlement } from '../session.ts';
 import { encodeDestination } from './moves.ts';
 import { encodeTenant } from './wire.ts';
 
 /** How soon a worker that found nothing asks again, while a transaction that it won't hear of is open. */
 const LOOK_AGAIN_MS = 50;
 
+type SentLease = readonly [key: string, payload: string];
+
 interface SentOffer {
   readonly queue: string;
   readonly end: Supply['end'];
   readonly retryInMs: number | null;
-  readonly leases: readonly (readonly [key: string, payload: string])[] | null;
 }
 
 export interface ExchangeReply {
   /** The refusals of those that just go, or null if there is none. */
   readonly gone: readonly (Refusal | null)[] | null;
   /** The same for the others. */
-  readonly refused: readonly (Refusal | null)[];
-  readonly offers?: readonly SentOffer[];
+  readonly refused: readonly (Refusal | null)[] | null;
+  readonly offers?: readonly SentOffer[] | null;
+  /** Some of the leases of an offer, which is counted from 1. */
+  readonly takes?: readonly (readonly [offer: number, leases: readonly SentLease[] | null])[] | null;
   readonly mustLookAgain?: boolean;
 }
 
@@ -58,19 +61,19 @@ export function exchangeOf(
   const refused = new Map<number, Refusal>();
   let [gone, others] = [0, 0];
   for (const [index, settlement] of settlements.entries()) {
-    const refusal = justGoes(settlement) ? reply.gone?.[gone++] : reply.refused[others++];
+    const refusal = justGoes(settlement) ? reply.gone?.[gone++] : reply.refused?.[others++];
     if (refusal) refused.set(index, refusal);
   }
 
-  const offers = new Map<string, Offer>();
-  for (const { queue, end, retryInMs, leases } of reply.offers ?? []) {
-    offers.set(queue, {
-      end,
-      leases: (leases ?? []).map(([key, payload]) => ({ key, token, queue, payload })),
-      retryInMs: reply.mustLookAgain
-        ? Math.min(retryInMs ?? Infinity, LOOK_AGAIN_MS)
-        : (retryInMs ?? undefined),
-    });
+  const offers = (reply.offers ?? []).map(({ queue, end, retryInMs }) => ({
+    queue,
+    end,
+    leases: [] as Lease[],
+    retryInMs: reply.mustLookAgain ? Math.min(retryInMs ?? Infinity, LOOK_AGAIN_MS) : (retryInMs ?? undefined),
+  }));
+  for (const [number, taken] of reply.takes ?? []) {
+    const { queue, leases } = offers[number - 1] as (typeof offers)[0];
+    for (const [key, payload] of taken ?? []) leases.push({ key, token, queue, payload });
   }
-  return { refused, offers };
+  return { refused, offers: new Map(offers.map((offer) => [offer.queue, offer])) };
 }

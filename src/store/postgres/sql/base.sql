@@ -28,8 +28,9 @@ $$;
 
 CREATE FUNCTION is_spent() RETURNS boolean LANGUAGE sql STABLE AS $$ SELECT bytes_left() <= 0 $$;
 
-CREATE FUNCTION spend(bytes bigint) RETURNS text LANGUAGE sql AS $$
-  SELECT set_config('fairturn.bytes_left', (bytes_left() - coalesce(bytes, 0))::text, true)
+-- Gives what is left.
+CREATE FUNCTION spend(bytes bigint) RETURNS bigint LANGUAGE sql AS $$
+  SELECT set_config('fairturn.bytes_left', (bytes_left() - coalesce(bytes, 0))::text, true)::bigint
 $$;
 
 CREATE FUNCTION renew_budget() RETURNS text LANGUAGE sql AS $$
@@ -43,10 +44,10 @@ $$;
 
 CREATE FUNCTION utf8(name text) RETURNS bytea LANGUAGE sql STABLE AS $$ SELECT convert_to(name, 'UTF8') $$;
 
-CREATE FUNCTION texts_in(list jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-  RETURN ARRAY(SELECT jsonb_array_elements_text(list));
-END $$;
+-- Between their brackets, JSON and Postgres write a list of texts alike, as long as those have no control characters.
+CREATE FUNCTION texts_in(list jsonb) RETURNS text[] LANGUAGE sql STABLE AS $$
+  SELECT ('{' || left(substr(list::text, 2), -1) || '}')::text[]
+$$;
 
 -- store/postgres/listener.ts hears the message, which is a word for its kind and then what it is about.
 CREATE FUNCTION announce(message text) RETURNS void LANGUAGE sql AS $$

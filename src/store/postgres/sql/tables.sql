@@ -12,6 +12,8 @@ CREATE SEQUENCE serials;
 CREATE SEQUENCE flushes;
 -- It moves with each notification, for workers that can't listen.
 CREATE SEQUENCE bell;
+-- No job is marked as watched past this time.
+CREATE SEQUENCE watched_until;
 
 -- See order/places.sql.
 CREATE TYPE span AS RANGE (subtype = bytea, multirange_type_name = span_set);

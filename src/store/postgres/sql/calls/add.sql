@@ -29,8 +29,10 @@ DECLARE
   q queues;
   holder holders;
 BEGIN
-  FOR batch IN SELECT jsonb_array_elements(request -> 'batches') LOOP
+  FOR n IN 0 .. jsonb_array_length(request -> 'batches') - 1 LOOP
+    batch := request -> 'batches' -> n;
     result := NULL;
+    q := NULL;
     IF batch ? 'needs' THEN
       q := queue_named(batch ->> 'queue');
       IF NOT meets(q, batch ->> 'needs') THEN
@@ -50,11 +52,10 @@ BEGIN
       result := obstacle_to(batch, holder);
       IF result IS NULL THEN PERFORM store_batch(batch); END IF;
     ELSE
-      PERFORM store_batch(batch);
+      PERFORM store_batch(batch, q);
     END IF;
     results := array_append(results, result);
-    PERFORM spend(chore_bytes());
-    EXIT WHEN is_spent() AND batch ? 'isAlone';
+    EXIT WHEN batch ? 'isAlone' AND spend(chore_bytes()) <= 0;
   END LOOP;
   RETURN to_json(results);
 END $$;

@@ -13,32 +13,38 @@ BEGIN
   END LOOP;
 END $$;
 
--- Most jobs just go, and those go together. `gone` has their keys and tokens. Gives null, or for each why it is refused.
-CREATE FUNCTION settle_gone(gone jsonb) RETURNS json LANGUAGE plpgsql AS $$
+-- Most jobs just go, and those go together. `refused` is null, or says for each why it is. If they are all of one queue,
+-- that is left `unsaved`, since the claim is likely to change it again.
+CREATE FUNCTION settle_gone(keys text[], tokens text[], OUT refused text[], OUT unsaved queues) LANGUAGE plpgsql AS $$
 DECLARE
+  ids text[];
+  names text[];
+  owners text[];
   part record;
-  settled text[] := '{}';
 BEGIN
-  FOR part IN
-    WITH ended AS (
-      DELETE FROM jobs USING unnest(texts_in(gone -> 'keys'), texts_in(gone -> 'tokens')) AS lease(key, given)
-      WHERE id = key AND token = given AND is_cancelled IS NULL
-      RETURNING id, queue, tenant
-    )
-    SELECT queue, array_agg(id) AS ids, array_agg(tenant) AS owners FROM ended GROUP BY queue
-  LOOP
-    settled := settled || part.ids;
-    PERFORM save_queue(free_slots(queue_named(part.queue), cardinality(part.ids), part.owners));
-  END LOOP;
-  PERFORM tell_watchers(settled, 'completed');
-  IF cardinality(settled) = jsonb_array_length(gone -> 'keys') THEN RETURN NULL; END IF;
-  RETURN to_json(ARRAY(
+  WITH ended AS (
+    DELETE FROM jobs USING unnest(keys, tokens) AS lease(key, given)
+    WHERE id = key AND token = given AND is_cancelled IS NULL
+    RETURNING id, queue, tenant
+  )
+  SELECT array_agg(id), array_agg(queue), array_agg(tenant) INTO ids, names, owners FROM ended;
+
+  IF names[1] = ALL (names) THEN
+    unsaved := free_slots(queue_named(names[1]), cardinality(ids), owners);
+  ELSE
+    FOR part IN SELECT name, array_agg(owner) AS owners FROM unnest(names, owners) AS job(name, owner) GROUP BY name LOOP
+      PERFORM save_queue(free_slots(queue_named(part.name), cardinality(part.owners), part.owners));
+    END LOOP;
+  END IF;
+  IF is_any_watched() THEN PERFORM tell_watchers(ids, 'completed'); END IF;
+  IF cardinality(ids) = cardinality(keys) THEN RETURN; END IF;
+  refused := ARRAY(
     SELECT CASE
       WHEN EXISTS (SELECT FROM jobs WHERE id = key AND token = given) THEN 'cancelled'
-      WHEN key <> ALL (settled) THEN 'lost'
+      WHEN key <> ALL (coalesce(ids, '{}')) THEN 'lost'
     END
-    FROM unnest(texts_in(gone -> 'keys'), texts_in(gone -> 'tokens')) AS lease(key, given)
-  ));
+    FROM unnest(keys, tokens) AS lease(key, given)
+  );
 END $$;
 
 -- Gives back what the claim of a job that never started took from each rate and budget.
@@ -86,32 +92,39 @@ END $$;
 CREATE FUNCTION call_exchange(request jsonb) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   taker claimant := ROW(request ->> 'worker', request ->> 'token', request -> 'claim');
-  lease_ms float8 := request -> 'leaseMs';
-  gone json;
-  refused text[] := '{}';
-  settlement jsonb;
+  settled record;
+  gone text[];
+  refused text[];
+  unsaved queues;
   known record;
   claimed record;
 BEGIN
-  IF request ? 'gone' THEN gone := settle_gone(request -> 'gone'); END IF;
   IF request ? 'settlements' THEN
-    FOR settlement IN SELECT jsonb_array_elements(request -> 'settlements') LOOP
-      refused := array_append(refused, settle(settlement, request -> 'deadSet'));
+    FOR n IN 1 .. jsonb_array_length(request -> 'settlements') LOOP
+      refused[n] := settle(request -> 'settlements' -> (n - 1), request -> 'deadSet');
     END LOOP;
     PERFORM renew_budget();
+  END IF;
+  IF request ? 'gone' THEN
+    settled := settle_gone(texts_in(request -> 'gone' -> 'keys'), texts_in(request -> 'gone' -> 'tokens'));
+    gone := settled.refused;
+    unsaved := settled.unsaved;
   END IF;
 
   SELECT fence, lease_until_ms INTO known FROM workers WHERE id = taker.worker;
   -- A claim that was given up for lost may still arrive. The worker would never hear of its jobs.
-  IF NOT request ? 'plan' OR taker.claim <= known.fence THEN RETURN json_build_object('gone', gone, 'refused', refused); END IF;
+  IF NOT request ? 'plan' OR taker.claim <= known.fence THEN
+    IF unsaved.name IS NOT NULL THEN PERFORM save_queue(unsaved); END IF;
+    RETURN json_build_object('gone', gone, 'refused', refused);
+  END IF;
 
-  claimed := claim(request -> 'plan', taker);
+  claimed := claim(request -> 'plan', taker, unsaved);
   -- A worker that was taken for dead must be listed again before it holds anything.
-  IF claimed.has_leases AND coalesce(known.lease_until_ms, 0) < now_ms() + lease_ms / 2 THEN
-    PERFORM renew_lease(taker.worker, lease_ms);
+  IF claimed.takes IS NOT NULL AND coalesce(known.lease_until_ms, 0) < now_ms() + (request -> 'leaseMs')::float8 / 2 THEN
+    PERFORM call_renew(request);
   END IF;
   RETURN json_build_object(
-    'gone', gone, 'refused', refused, 'offers', claimed.offers, 'isDry', claimed.is_dry,
+    'gone', gone, 'refused', refused, 'offers', claimed.offers, 'takes', claimed.takes,
     'mustLookAgain', claimed.is_dry AND may_arrive_unheard()
   );
 END $$;

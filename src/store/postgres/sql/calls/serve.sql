@@ -3,12 +3,11 @@
 -- One call at a time may write, as on Redis, and so no two can deadlock. It commits without waiting for the disk, which
 -- frees the lock, and then waits for the disk before it answers. Whatever has seen its work comes later in the log.
 
+-- It sets the time only once it has the lock.
 CREATE FUNCTION begin_call(writes boolean) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  IF writes THEN
-    PERFORM pg_advisory_xact_lock(store_number(), 0), set_config('synchronous_commit', 'off', true);
-  END IF;
-  PERFORM set_config('fairturn.now_ms', clock_ms()::text, true), renew_budget();
+  PERFORM CASE WHEN writes THEN pg_advisory_xact_lock(store_number(), 0)::text || set_config('synchronous_commit', 'off', true) END,
+    set_config('fairturn.now_ms', clock_ms()::text, true), renew_budget();
 END $$;
 
 -- Says whether there may be more.
@@ -32,7 +31,12 @@ BEGIN
     SELECT reply INTO said FROM receipts WHERE stamp = request ->> 'stamp';
     IF FOUND THEN RETURN said; END IF;
   END IF;
-  EXECUTE format('SELECT %I($1)', 'call_' || name) INTO said USING request;
+  -- The two commonest are spared being looked up.
+  CASE name
+    WHEN 'exchange' THEN said := call_exchange(request);
+    WHEN 'add' THEN said := call_add(request);
+    ELSE EXECUTE format('SELECT %I($1)', 'call_' || name) INTO said USING request;
+  END CASE;
   IF request ? 'stamp' THEN
     INSERT INTO receipts VALUES (request ->> 'stamp', now_ms() + (request -> 'rememberMs')::float8, said);
     -- So that they don't pile up while no worker sweeps.
@@ -48,7 +52,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
   backlog bigint;
   give_up_ms float8;
-  must_flush boolean;
+  flushes regclass;
 BEGIN
   -- Under a stricter level, a call would not see what was done while it waited for the lock.
   IF pg_catalog.current_setting('transaction_isolation') <> 'read committed' THEN
@@ -67,12 +71,9 @@ BEGIN
 
   reply := answer(name, request, writes);
   -- A call that is sent again may find its work done, and not yet on the disk.
-  must_flush := pg_current_xact_id_if_assigned() IS NOT NULL OR request ?| '{stamp,gone,settlements}';
+  IF pg_current_xact_id_if_assigned() IS NOT NULL OR request ?| '{stamp,gone,settlements}' THEN flushes := 'flushes'; END IF;
   COMMIT;
-  IF must_flush THEN
-    PERFORM pg_catalog.set_config('search_path', home, true);
-    IF current_setting('synchronous_commit') = 'off' THEN PERFORM set_config('synchronous_commit', 'on', true); END IF;
-    PERFORM setval('flushes', 1);
-    COMMIT;
-  END IF;
+  IF flushes IS NULL THEN RETURN; END IF;
+  IF pg_catalog.current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
+  PERFORM pg_catalog.setval(flushes, 1);
 END $$;

@@ -1,9 +1,14 @@
 -- What store/watching.ts asks. The twin of store/sqlite/watches.ts.
 
--- Tells those who watch any of these jobs that it has changed. While nothing is marked, that costs one look.
+-- It takes no statement, so it is worth asking first on the hot path.
+CREATE FUNCTION is_any_watched() RETURNS boolean LANGUAGE sql AS $$
+  SELECT coalesce(pg_sequence_last_value('watched_until') > now_ms(), false)
+$$;
+
+-- Tells those who watch any of these jobs that it has changed.
 CREATE FUNCTION tell_watchers(changed text[], went text DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  IF NOT EXISTS (SELECT FROM watches WHERE until_ms > now_ms()) THEN RETURN; END IF;
+  IF NOT is_any_watched() THEN RETURN; END IF;
   IF went IS NOT NULL THEN UPDATE watches SET fate = went WHERE id = ANY (changed); END IF;
   PERFORM announce('job ' || id) FROM watches WHERE id = ANY (changed);
 END $$;
@@ -18,9 +23,11 @@ BEGIN
 END $$;
 
 CREATE FUNCTION call_mark(request jsonb) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+  lapses_ms float8 := now_ms() + (request -> 'forMs')::float8;
 BEGIN
-  PERFORM forget_marks();
-  INSERT INTO watches SELECT DISTINCT unnest(texts_in(request -> 'ids')), now_ms() + (request -> 'forMs')::float8
+  PERFORM forget_marks(), setval('watched_until', lapses_ms::bigint);
+  INSERT INTO watches SELECT DISTINCT unnest(texts_in(request -> 'ids')), lapses_ms
   ON CONFLICT (id) DO UPDATE SET until_ms = excluded.until_ms;
   RETURN 'null';
 END $$;

@@ -2,9 +2,10 @@
 -- The twin of store/sqlite/moves.ts. A move deletes the job's row and makes another, which is what an update costs.
 
 -- The client names its fields after the columns, and leaves out those that have these values.
-CREATE FUNCTION job_defaults() RETURNS jobs LANGUAGE sql IMMUTABLE AS $$
-  SELECT jsonb_populate_record(NULL::jobs, '{"state": "waiting", "priority": 0, "weight": 1, "cost": 1, "spend": 1}')
-$$;
+CREATE FUNCTION job_defaults() RETURNS jobs LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN jsonb_populate_record(NULL::jobs, '{"state": "waiting", "priority": 0, "weight": 1, "cost": 1, "spend": 1}');
+END $$;
 
 CREATE FUNCTION job_from(fields jsonb) RETURNS jobs LANGUAGE sql STABLE AS $$
   SELECT jsonb_populate_record(job_defaults(), fields)
@@ -142,13 +143,16 @@ BEGIN
 END $$;
 
 -- Stores a batch of new jobs, as store/postgres/batches.ts makes them: one job that has a key or a barrier, or several
--- that are all delayed, or all for one queue.
-CREATE FUNCTION store_batch(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
+-- that are all delayed, or all for one queue. `q` is that queue, if the caller has just read it.
+CREATE FUNCTION store_batch(batch jsonb, q queues DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  fresh jobs[] := ARRAY(SELECT j FROM jsonb_populate_recordset(job_defaults(), batch -> 'jobs') j);
-  job jobs := fresh[1];
+  job jobs := job_from(batch -> 'jobs' -> 0);
+  fresh jobs[] := ARRAY[job];
 BEGIN
   IF job.id IS NULL THEN RETURN; END IF;
+  IF jsonb_array_length(batch -> 'jobs') > 1 THEN
+    fresh := ARRAY(SELECT jsonb_populate_recordset(job_defaults(), batch -> 'jobs'));
+  END IF;
   IF batch ? 'effects' THEN PERFORM carry_out(batch -> 'effects'); END IF;
   IF job.barrier IS NOT NULL THEN
     PERFORM block(job, batch ->> 'barrier');
@@ -156,7 +160,8 @@ BEGIN
     PERFORM put_off(fresh, 'scheduled');
   ELSE
     IF job.unique_key IS NOT NULL THEN PERFORM hold_key(job); END IF;
-    PERFORM save_queue(enter(queue_named(job.queue), fresh, 'back'));
+    q := enter(coalesce(q, queue_named(job.queue)), fresh, 'back');
+    PERFORM save_queue(q);
   END IF;
 END $$;
 

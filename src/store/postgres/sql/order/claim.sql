@@ -1,9 +1,27 @@
 -- The second half of an exchange: walks the plan, and leases what it takes.
 
-CREATE TYPE walked AS (supplies supply[], is_dry boolean);
+-- Ends the walk's visit to a queue, and gives what the queue offers.
+CREATE FUNCTION offer_from(s supply, is_dry boolean) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+  q queues := s.q;
+BEGIN
+  IF s.taken > 0 AND q.settings ? 'rate' THEN
+    PERFORM spend_from(queue_window(q, 'rate'), s.taken);
+    IF q.ranked + q.listed > 0 THEN s.retry_at_ms := coalesce(nullif(opens_at(queue_window(q, 'rate'), 1), 0), s.retry_at_ms); END IF;
+  END IF;
+  IF s.was_changed OR (is_dry AND NOT q.has_sleepers) THEN
+    q.has_sleepers := q.has_sleepers OR is_dry;
+    PERFORM save_queue(q);
+  END IF;
+  RETURN json_build_object(
+    'queue', q.name, 'end', s.ending, 'retryInMs', CASE WHEN s.retry_at_ms < 'Infinity' THEN greatest(0, s.retry_at_ms - now_ms()) END
+  );
+END $$;
 
--- The twin of scheduling/walk.ts.
-CREATE FUNCTION walk(plan jsonb, taker claimant) RETURNS walked LANGUAGE plpgsql AS $$
+-- The twin of scheduling/walk.ts. `unsaved` is a queue that the caller has changed, and is saved here. Each entry of
+-- `takes` has the number of an offer, from 1, and some of its leases.
+CREATE FUNCTION claim(plan jsonb, taker claimant, unsaved queues, OUT offers json[], OUT takes json[], OUT is_dry boolean)
+LANGUAGE plpgsql AS $$
 DECLARE
   all_slots int := plan -> 'slots';
   slots int := all_slots;
@@ -13,7 +31,6 @@ DECLARE
   supplies supply[] := '{}';
   taken int[] := '{}';
   is_passed boolean[] := '{}';
-  is_dry boolean := true;
   tier jsonb;
   round text[];
   next_round text[];
@@ -39,7 +56,7 @@ BEGIN
         IF visit IS NULL THEN
           visit := cardinality(names) + 1;
           names[visit] := name;
-          supplies[visit] := supply_of(name);
+          supplies[visit] := CASE WHEN name = unsaved.name THEN supply_of(unsaved, true) ELSE supply_of(queue_named(name), false) END;
           taken[visit] := 0;
         END IF;
         CONTINUE WHEN is_passed[visit];
@@ -52,8 +69,10 @@ BEGIN
         given := greatest(0, least(wanted, s.most - taken[visit]));
         IF given > 0 AND NOT is_certain(s.q, all_slots) THEN
           s := pull(s, given, taker);
+          takes := array_append(takes, json_build_array(visit, s.leases));
+          s.leases := NULL;
           supplies[visit] := s;
-          given := cardinality(s.leased) - taken[visit];
+          given := s.taken - taken[visit];
         END IF;
         taken[visit] := taken[visit] + given;
         slots := slots - given;
@@ -69,48 +88,14 @@ BEGIN
     END LOOP;
   END LOOP;
 
+  is_dry := coalesce(is_dry, slots > 0);
   FOR n IN 1 .. cardinality(names) LOOP
-    IF taken[n] > cardinality((supplies[n]).leased) THEN supplies[n] := take_front(supplies[n], taken[n], taker); END IF;
-  END LOOP;
-  RETURN ROW(supplies, is_dry AND slots > 0);
-END $$;
-
--- Gives an offer for each queue that was reached.
-CREATE FUNCTION claim(plan jsonb, taker claimant, OUT offers json[], OUT is_dry boolean, OUT has_leases boolean)
-LANGUAGE plpgsql AS $$
-DECLARE
-  result walked := walk(plan, taker);
-  s supply;
-  q queues;
-  leases json;
-  ids text[];
-BEGIN
-  offers := '{}';
-  is_dry := result.is_dry;
-  has_leases := false;
-  FOREACH s IN ARRAY result.supplies LOOP
-    q := s.q;
-    leases := NULL;
-    IF cardinality(s.leased) > 0 THEN
-      has_leases := true;
-      SELECT json_agg(ARRAY[id, payload]), array_agg(id) INTO leases, ids FROM unnest(s.leased) address, jobs WHERE ctid = address;
-      PERFORM tell_watchers(ids);
-      IF q.settings ? 'rate' THEN
-        PERFORM spend_from(queue_window(q, 'rate'), cardinality(s.leased));
-        IF q.ranked + q.listed > 0 THEN
-          s.retry_at_ms := coalesce(nullif(opens_at(queue_window(q, 'rate'), 1), 0), s.retry_at_ms);
-        END IF;
-      END IF;
+    s := supplies[n];
+    IF taken[n] > s.taken THEN
+      s := take_front(s, taken[n], taker);
+      takes := array_append(takes, json_build_array(n, s.leases));
     END IF;
-    IF s.was_changed OR (is_dry AND NOT q.has_sleepers) THEN
-      q.has_sleepers := q.has_sleepers OR is_dry;
-      PERFORM save_queue(q);
-    END IF;
-    offers := offers || json_build_object(
-      'queue', q.name,
-      'end', s.ending,
-      'retryInMs', CASE WHEN s.retry_at_ms < 'Infinity' THEN greatest(0, s.retry_at_ms - now_ms()) END,
-      'leases', leases
-    );
+    offers[n] := offer_from(s, is_dry);
   END LOOP;
+  IF unsaved.name IS NOT NULL AND unsaved.name <> ALL (names) THEN PERFORM save_queue(unsaved); END IF;
 END $$;

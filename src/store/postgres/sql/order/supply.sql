@@ -2,13 +2,13 @@
 
 CREATE TYPE claimant AS (worker text, token text, claim bigint);
 
--- `most` and `ending` are the `count` and `end` of a supply in scheduling/walk.ts.
-CREATE TYPE supply AS (q queues, most int, ending text, retry_at_ms float8, leased tid[], was_changed boolean);
+-- `most` and `ending` are the `count` and `end` of a supply in scheduling/walk.ts. `leases` has the id and payload
+-- of each job that was taken since the walk last collected them.
+CREATE TYPE supply AS (q queues, most int, ending text, retry_at_ms float8, taken int, leases json[], was_changed boolean);
 
-CREATE FUNCTION supply_of(name text) RETURNS supply LANGUAGE plpgsql AS $$
+CREATE FUNCTION supply_of(q queues, was_changed boolean) RETURNS supply LANGUAGE plpgsql AS $$
 DECLARE
-  q queues := queue_named(name);
-  s supply := ROW(q, 0, 'held', 'Infinity', '{}', false);
+  s supply := ROW(q, 0, 'held', 'Infinity', 0, NULL, was_changed);
   rate sliding_window;
 BEGIN
   IF q.paused_until_ms = 'Infinity' THEN RETURN s; END IF;
@@ -48,67 +48,71 @@ CREATE FUNCTION is_certain(q queues, slots int) RETURNS boolean LANGUAGE sql IMM
 $$;
 
 -- Leases the first jobs in some spans. `passed` is the place of the last.
-CREATE FUNCTION lease(INOUT s supply, spans span_set, wanted int, taker claimant, OUT passed bytea) LANGUAGE plpgsql AS $$
+CREATE FUNCTION lease(INOUT s supply, spans span_set, wanted int, taker claimant, OUT ids text[], OUT passed bytea)
+LANGUAGE plpgsql AS $$
 DECLARE
   q queues := s.q;
-  addresses tid[];
+  is_listed boolean := NOT is_dynamic(q);
+  started_ms float8 := now_ms();
+  leases json[];
   places bytea[];
 BEGIN
   WITH leased AS (
     UPDATE jobs j
-    SET state = 'running', at_ms = now_ms(), worker = taker.worker, token = taker.token, claim = taker.claim,
+    SET state = 'running', at_ms = started_ms, worker = taker.worker, token = taker.token, claim = taker.claim,
       -- Should its queue be marked meanwhile, a listed job comes back ahead of all that were ranked after it left.
-      arrival = CASE WHEN is_dynamic(q) THEN j.arrival ELSE q.arrivals + w.n END
-    FROM (SELECT address, row_number() OVER () AS n FROM first_in(spans, wanted)) w
+      arrival = CASE WHEN is_listed THEN q.arrivals + w.n ELSE j.arrival END
+    FROM unnest(ARRAY(SELECT address FROM first_in(spans, wanted))) WITH ORDINALITY w(address, n)
     WHERE j.ctid = w.address
-    RETURNING j.ctid, j.place
+    RETURNING j.id, j.place, j.payload
   )
-  SELECT array_agg(ctid), array_agg(place) INTO addresses, places FROM leased;
-  IF addresses IS NULL THEN RETURN; END IF;
+  SELECT array_agg(id), array_agg(place), array_agg(to_json(ARRAY[id, payload])) INTO ids, places, leases FROM leased;
+  IF ids IS NULL THEN RETURN; END IF;
+  IF is_any_watched() THEN PERFORM tell_watchers(ids); END IF;
 
-  passed := places[cardinality(places)];
-  q.running := q.running + cardinality(addresses);
-  IF is_dynamic(q) THEN
-    q.ranked := q.ranked - cardinality(addresses);
+  passed := places[cardinality(ids)];
+  q.running := q.running + cardinality(ids);
+  IF is_listed THEN
+    q.listed := q.listed - cardinality(ids);
+    q.arrivals := q.arrivals + cardinality(ids);
   ELSE
-    q.listed := q.listed - cardinality(addresses);
-    q.arrivals := q.arrivals + cardinality(addresses);
+    q.ranked := q.ranked - cardinality(ids);
   END IF;
-  s.q := q;
-  s.leased := s.leased || addresses;
-  s.was_changed := true;
+  s := ROW(q, s.most, s.ending, s.retry_at_ms, s.taken + cardinality(ids), leases, true);
+END $$;
+
+-- For jobs that have been taken from the front of a queue with no lines. `passed` is the place of the last.
+CREATE FUNCTION use_turns(q queues, ids text[], passed bytea) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  part record;
+  owed float8;
+  forgiven float8;
+BEGIN
+  FOR part IN
+    SELECT level_of(place) AS level, tenant, grouping(tenant) = 1 AS is_whole, count(tenant)::int AS departed,
+      max(turn) AS turn, bool_or(place = passed) AS has_last
+    FROM jobs WHERE id = ANY (ids)
+    GROUP BY level_of(place), ROLLUP (tenant)
+  LOOP
+    IF part.is_whole THEN
+      PERFORM reach_turn(part.level, part.turn, part.departed);
+    ELSIF part.tenant IS NOT NULL THEN
+      owed := leave_turns(part.level, part.tenant, part.departed, part.turn);
+      IF part.has_last THEN forgiven := owed; END IF;
+    END IF;
+  END LOOP;
+  IF forgiven > 0 THEN PERFORM pass_forgiven(level_of(passed), forgiven, first_turn_in(spans_under(q, level_of(passed)))); END IF;
 END $$;
 
 -- Takes the next jobs of a queue that has no lines, whatever they cost.
 CREATE FUNCTION take_front(INOUT s supply, wanted int, taker claimant) LANGUAGE plpgsql AS $$
 DECLARE
-  before int := cardinality(s.leased);
   taken record := lease(s, (s.q).job_spans, wanted, taker);
-  part record;
-  forgiven float8;
 BEGIN
   s := taken.s;
-  IF taken.passed IS NULL THEN RETURN; END IF;
+  IF taken.ids IS NULL THEN RETURN; END IF;
   s.q.job_spans := cut((s.q).job_spans, past(taken.passed), NULL);
-  IF NOT (s.q).has_turns THEN RETURN; END IF;
-
-  FOR part IN
-    SELECT level_of(place) AS level, tenant, grouping(tenant) = 1 AS is_whole, count(tenant)::int AS departed,
-      max(turn) AS turn, bool_or(place = taken.passed) AS has_last
-    FROM jobs WHERE ctid = ANY (s.leased[before + 1:])
-    GROUP BY level_of(place), ROLLUP (tenant)
-  LOOP
-    IF part.is_whole THEN
-      PERFORM reach_turn(part.level, part.turn, part.departed);
-    ELSIF part.tenant IS NOT NULL AND part.has_last THEN
-      forgiven := leave_turns(part.level, part.tenant, part.departed, part.turn);
-    ELSIF part.tenant IS NOT NULL THEN
-      PERFORM leave_turns(part.level, part.tenant, part.departed, part.turn);
-    END IF;
-  END LOOP;
-  IF forgiven > 0 THEN
-    PERFORM pass_forgiven(level_of(taken.passed), forgiven, first_turn_in(spans_under(s.q, level_of(taken.passed))));
-  END IF;
+  IF (s.q).has_turns THEN PERFORM use_turns(s.q, taken.ids, taken.passed); END IF;
 END $$;
 
 -- The same, as far as the queue's budget and the call's allow.
@@ -161,7 +165,7 @@ END $$;
 -- Takes from the heads of a queue that has lines.
 CREATE FUNCTION pull_heads(INOUT s supply, wanted int, taker claimant) LANGUAGE plpgsql AS $$
 DECLARE
-  goal int := cardinality(s.leased) + wanted;
+  goal int := s.taken + wanted;
   budget sliding_window := queue_window(s.q, 'budget');
   line lines;
   job waiting;
@@ -170,8 +174,9 @@ DECLARE
   taken record;
   level bytea;
   forgiven float8;
+  leases json[];
 BEGIN
-  WHILE cardinality(s.leased) < goal AND NOT is_spent() LOOP
+  WHILE s.taken < goal AND NOT is_spent() LOOP
     SELECT * INTO line FROM heads_in((s.q).head_spans, 1);
     IF NOT FOUND THEN s.retry_at_ms := next_opening(s.q); EXIT; END IF;
     s.q.head_spans := cut((s.q).head_spans, line.head, NULL);
@@ -201,6 +206,8 @@ BEGIN
 
     taken := lease(s, span_set(span(job.place, past(job.place))), 1, taker);
     s := taken.s;
+    leases := array_append(leases, s.leases[1]);
+    s.leases := NULL;
     level := level_of(job.place);
     forgiven := start_turn(s.q, job);
     PERFORM spend(job.bytes), spend_from(budget, job.spend);
@@ -210,6 +217,7 @@ BEGIN
     s.q := advance_line(s.q, line, t);
   END LOOP;
 
+  s.leases := leases;
   IF level IS NOT NULL THEN s.q := trim_spans(s.q); END IF;
   IF forgiven > 0 THEN
     SELECT * INTO line FROM heads_in(cut((s.q).head_spans, level, past(level)), 1);
@@ -220,8 +228,8 @@ END $$;
 -- For a queue that learns only by taking its jobs how many it can give.
 CREATE FUNCTION pull(INOUT s supply, wanted int, taker claimant) LANGUAGE plpgsql AS $$
 DECLARE
-  goal int := cardinality(s.leased) + wanted;
+  goal int := s.taken + wanted;
 BEGIN
   s := CASE WHEN is_lined(s.q) THEN pull_heads(s, wanted, taker) ELSE pull_front(s, wanted, taker) END;
-  IF cardinality(s.leased) < goal THEN s.ending := CASE WHEN is_spent() THEN 'unready' ELSE 'held' END; END IF;
+  IF s.taken < goal THEN s.ending := CASE WHEN is_spent() THEN 'unready' ELSE 'held' END; END IF;
 END $$;

@@ -43,8 +43,18 @@ END $$;
 
 -- The last turn that a level with no tenants uses, which is past its last job's if that has a cost.
 CREATE FUNCTION last_turn_in(spans span_set) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  whole span := range_merge(spans);
+  used float8;
 BEGIN
-  RETURN coalesce((SELECT turn + (cost - 1) * turn_length() FROM last_in(spans, 1)), 0);
+  -- As a rule there is one span, and that is a much simpler search.
+  IF spans = span_set(whole) THEN
+    SELECT turn + (cost - 1) * turn_length() INTO used FROM waiting
+    WHERE place >= lower(whole) AND place < upper(whole) ORDER BY place DESC LIMIT 1;
+  ELSE
+    SELECT turn + (cost - 1) * turn_length() INTO used FROM last_in(spans, 1);
+  END IF;
+  RETURN coalesce(used, 0);
 END $$;
 
 -- The turn of the first job that arrived later, found by halving. Without tenants, turns rise with arrival.

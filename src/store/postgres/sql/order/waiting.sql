@@ -3,15 +3,17 @@
 -- Gives placed jobs their rows.
 CREATE FUNCTION occupy(INOUT q queues, placed jobs[]) LANGUAGE plpgsql AS $$
 DECLARE
+  job jobs;
   low bytea;
   high bytea;
-  largest int;
 BEGIN
-  WITH added AS (INSERT INTO jobs SELECT * FROM unnest(placed) RETURNING place, octet_length(payload) AS bytes)
-  SELECT (array_agg(place ORDER BY place))[1], (array_agg(place ORDER BY place DESC))[1], max(bytes)
-  INTO low, high, largest FROM added;
+  FOREACH job IN ARRAY placed LOOP
+    low := least(low, job.place);
+    high := greatest(high, job.place);
+    q.largest_bytes := greatest(q.largest_bytes, octet_length(job.payload));
+  END LOOP;
+  INSERT INTO jobs SELECT * FROM unnest(placed);
   q.job_spans := widened(q.job_spans, low, high);
-  q.largest_bytes := greatest(q.largest_bytes, largest);
   IF is_lined(q) AND is_in_lane(low, ranks_of(q)) THEN q := join_lines(q, placed); END IF;
 END $$;
 
@@ -62,12 +64,20 @@ BEGIN
     RETURN;
   END IF;
 
+  IF cardinality(entrants) = 1 THEN
+    job := entrants[1];
+    q.has_turns := q.has_turns OR job.tenant IS NOT NULL;
+    q := occupy(q, join_level(q, level_at(ranks_of(q), job.priority), entrants, ARRAY[q.arrivals], side));
+    RETURN;
+  END IF;
+
   FOR equals IN
-    SELECT priority, array_agg(entrants[n]) AS jobs, array_agg(start + n) AS arrivals, count(tenant) > 0 AS has_tenants
+    SELECT (entrant).priority, array_agg(entrant) AS jobs, array_agg(arrival) AS arrivals, count((entrant).tenant) > 0 AS has_tenants
     FROM (
-      SELECT n, (entrants[n]).priority, (entrants[n]).tenant FROM generate_subscripts(entrants, 1) n ORDER BY priority, n
+      SELECT * FROM (SELECT unnest(entrants) AS entrant, generate_series(start + 1, q.arrivals) AS arrival) numbered
+      ORDER BY (entrant).priority, arrival
     ) sorted
-    GROUP BY priority
+    GROUP BY (entrant).priority
   LOOP
     q.has_turns := q.has_turns OR equals.has_tenants;
     q := occupy(q, join_level(q, level_at(ranks_of(q), equals.priority), equals.jobs, equals.arrivals, side));
