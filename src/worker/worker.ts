@@ -41,6 +41,8 @@ export class Worker implements AsyncDisposable {
   #keeper: LeaseKeeper | undefined;
   #state: WorkerStatus['state'] = 'running';
   #checkingEmpty = false;
+  /** `start` waits for this only for a while. */
+  #firstTry: Promise<unknown> | undefined;
 
   /** @internal */
   constructor(config: WorkerConfig, services: WorkerServices) {
@@ -59,7 +61,7 @@ export class Worker implements AsyncDisposable {
   async start(): Promise<void> {
     const { store, logger } = this.#services;
     const { strategy, concurrency, queues } = this.#engine.identity;
-    const firstTry = this.#prepare();
+    const firstTry = (this.#firstTry = this.#prepare());
     try {
       await within(FIRST_ANSWER_MS, firstTry);
     } catch (error) {
@@ -122,6 +124,7 @@ export class Worker implements AsyncDisposable {
    */
   async catchUp({ attempts = false } = {}): Promise<void> {
     const { chores, loop, slots, conditions } = this.#engine;
+    await Promise.allSettled([this.#firstTry]);
     // The first turn of the event loop is the one in which a new worker starts its chores.
     await nextTurn();
     await chores.catchUp();

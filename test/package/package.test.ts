@@ -46,6 +46,12 @@ test("runs the README's first example", async () => {
   expect((await node('first.mjs')).stdout.trimEnd().split('\n')).toEqual(promised);
 });
 
+test('says how to get pg, which it does not install', async () => {
+  const args = ['queues', '--url', 'postgres://app@127.0.0.1:1/shop'];
+  const { stderr } = await spawnProgram(join(app, 'node_modules/.bin/fairturn'), args, { cwd: app }).exited;
+  expect(stderr).toContain('Run: npm install pg');
+});
+
 test('runs the demo from its bin', async () => {
   expect((await succeeded(join(app, 'node_modules/.bin/fairturn'), 'demo')).stdout).toContain('10:5:1');
 });

@@ -1,7 +1,7 @@
 // Writes the settlements of an exchange, and reads its reply. See sql/calls/exchange.sql.
-import { GONE } from '../../job/destination.ts';
 import type { Supply } from '../../scheduling/walk.ts';
 import type { Exchange, Lease, Refusal, Settlement } from '../session.ts';
+import { fateOf } from '../watching.ts';
 import { encodeDestination } from './moves.ts';
 import { encodeTenant } from './wire.ts';
 
@@ -17,7 +17,7 @@ interface SentOffer {
 }
 
 export interface ExchangeReply {
-  /** The refusals of those that just go, or null if there is none. */
+  /** The refusals of those that just complete, or null if there is none. */
   readonly gone: readonly (Refusal | null)[] | null;
   /** The same for the others. */
   readonly refused: readonly (Refusal | null)[] | null;
@@ -27,8 +27,8 @@ export interface ExchangeReply {
   readonly mustLookAgain?: boolean;
 }
 
-function justGoes({ destination, cancelled, unstarted, hold }: Settlement): boolean {
-  return destination === GONE && !cancelled && !unstarted && !hold;
+function justCompletes({ destination, cancelled, unstarted, hold }: Settlement): boolean {
+  return fateOf(destination) === 'completed' && !destination.effects && !cancelled && !unstarted && !hold;
 }
 
 function encodeSettlement({ lease, destination, cancelled, unstarted, hold }: Settlement): object {
@@ -42,14 +42,25 @@ function encodeSettlement({ lease, destination, cancelled, unstarted, hold }: Se
   };
 }
 
-export function encodeSettlements(settlements: readonly Settlement[]): object {
-  const gone = settlements.filter(justGoes).map(({ lease }) => lease);
-  const others = gone.length < settlements.length && settlements.filter((each) => !justGoes(each));
+function encodeCompleted(settlements: readonly Settlement[]): object {
+  const kept = settlements.flatMap(({ lease: { key: id, queue }, destination }) => {
+    if (destination.to !== 'gone' || !destination.kept) return [];
+    const { forMs, result, job } = destination.kept;
+    return [{ id, queue, forMs, result, payload: job.payload }];
+  });
   return {
-    ...(gone.length > 0 && {
-      gone: { keys: gone.map(({ key }) => key), tokens: gone.map(({ token }) => token) },
-    }),
-    ...(others && { settlements: others.map(encodeSettlement) }),
+    keys: settlements.map(({ lease }) => lease.key),
+    tokens: settlements.map(({ lease }) => lease.token),
+    kept: kept.length > 0 ? kept : undefined,
+  };
+}
+
+export function encodeSettlements(settlements: readonly Settlement[]): object {
+  const completed = settlements.filter(justCompletes);
+  const others = settlements.filter((each) => !justCompletes(each));
+  return {
+    gone: completed.length > 0 ? encodeCompleted(completed) : undefined,
+    settlements: others.length > 0 ? others.map(encodeSettlement) : undefined,
   };
 }
 
@@ -61,7 +72,7 @@ export function exchangeOf(
   const refused = new Map<number, Refusal>();
   let [gone, others] = [0, 0];
   for (const [index, settlement] of settlements.entries()) {
-    const refusal = justGoes(settlement) ? reply.gone?.[gone++] : reply.refused?.[others++];
+    const refusal = justCompletes(settlement) ? reply.gone?.[gone++] : reply.refused?.[others++];
     if (refusal) refused.set(index, refusal);
   }
 
@@ -69,7 +80,9 @@ export function exchangeOf(
     queue,
     end,
     leases: [] as Lease[],
-    retryInMs: reply.mustLookAgain ? Math.min(retryInMs ?? Infinity, LOOK_AGAIN_MS) : (retryInMs ?? undefined),
+    retryInMs: reply.mustLookAgain
+      ? Math.min(retryInMs ?? Infinity, LOOK_AGAIN_MS)
+      : (retryInMs ?? undefined),
   }));
   for (const [number, taken] of reply.takes ?? []) {
     const { queue, leases } = offers[number - 1] as (typeof offers)[0];

@@ -13,9 +13,9 @@ BEGIN
   END LOOP;
 END $$;
 
--- Most jobs just go, and those go together. `refused` is null, or says for each why it is. If they are all of one queue,
--- that is left `unsaved`, since the claim is likely to change it again.
-CREATE FUNCTION settle_gone(keys text[], tokens text[], OUT refused text[], OUT unsaved queues) LANGUAGE plpgsql AS $$
+-- Most jobs just complete, and those are settled together, with the ones that are `kept`. `refused` is null, or says for
+-- each why it is. If they are all of one queue, that is left `unsaved`, since the claim is likely to change it again.
+CREATE FUNCTION settle_gone(keys text[], tokens text[], kept jsonb, OUT refused text[], OUT unsaved queues) LANGUAGE plpgsql AS $$
 DECLARE
   ids text[];
   names text[];
@@ -29,6 +29,12 @@ BEGIN
   )
   SELECT array_agg(id), array_agg(queue), array_agg(tenant) INTO ids, names, owners FROM ended;
 
+  IF kept IS NOT NULL THEN
+    INSERT INTO jobs (id, state, queue, at_ms, kept_until_ms, serial, result, payload)
+    SELECT id, 'completed', queue, now_ms(), now_ms() + "forMs", nextval('serials'), result, payload
+    FROM jsonb_to_recordset(kept) AS job(id text, queue text, "forMs" float8, result text, payload text)
+    WHERE id = ANY (ids);
+  END IF;
   IF names[1] = ALL (names) THEN
     unsaved := free_slots(queue_named(names[1]), cardinality(ids), owners);
   ELSE
@@ -106,7 +112,7 @@ BEGIN
     PERFORM renew_budget();
   END IF;
   IF request ? 'gone' THEN
-    settled := settle_gone(texts_in(request -> 'gone' -> 'keys'), texts_in(request -> 'gone' -> 'tokens'));
+    settled := settle_gone(texts_in(request -> 'gone' -> 'keys'), texts_in(request -> 'gone' -> 'tokens'), request -> 'gone' -> 'kept');
     gone := settled.refused;
     unsaved := settled.unsaved;
   END IF;

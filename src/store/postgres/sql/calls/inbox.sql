@@ -30,19 +30,39 @@ BEGIN
   UPDATE inbox_floor SET serial = least(reached, (SELECT serial - 1 FROM staged ORDER BY serial LIMIT 1)) WHERE serial = floor_now;
 END $$;
 
--- Admits a step of the rows up to a serial. True if that was all of them.
+-- Admits a step of the rows up to a serial. True if that was all of them. Many rows have one job each, so neighbours that
+-- could have been one batch are stored as one.
 CREATE FUNCTION call_admit(backlog jsonb) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   letter record;
+  gathered jsonb[] := '{}';
+  gathered_kind text;
+  is_all boolean := true;
 BEGIN
-  FOR letter IN SELECT * FROM staged WHERE serial <= backlog::bigint ORDER BY serial LOOP
-    IF is_spent() THEN RETURN 'false'; END IF;
+  FOR letter IN
+    SELECT serial, batch, concat(batch -> 'jobs' -> 0 ->> 'at_ms' IS NULL, batch ->> 'queue') AS kind
+    FROM staged WHERE serial <= backlog::bigint ORDER BY serial
+  LOOP
+    is_all := NOT is_spent();
+    EXIT WHEN NOT is_all;
     DELETE FROM inbox WHERE serial = letter.serial;
+    IF letter.kind <> gathered_kind OR letter.batch ? 'isAlone' THEN
+      PERFORM store_batch(jsonb_build_object('jobs', gathered)), spend(chore_bytes());
+      gathered := '{}';
+    END IF;
+    gathered_kind := letter.kind;
+    IF NOT letter.batch ? 'isAlone' THEN
+      FOR n IN 0 .. jsonb_array_length(letter.batch -> 'jobs') - 1 LOOP
+        gathered := array_append(gathered, letter.batch -> 'jobs' -> n);
+      END LOOP;
     -- A transaction with an old snapshot can't have seen a reservation that is newer.
-    IF NOT letter.batch ? 'unless' OR obstacle_to(letter.batch, NULL) IS NULL THEN PERFORM store_batch(letter.batch); END IF;
-    PERFORM spend(greatest(pg_column_size(letter.batch), chore_bytes(), jsonb_array_length(letter.batch -> 'jobs') * 8192));
+    ELSIF NOT letter.batch ? 'unless' OR obstacle_to(letter.batch, NULL) IS NULL THEN
+      PERFORM store_batch(letter.batch);
+    END IF;
+    PERFORM spend(greatest(pg_column_size(letter.batch -> 'jobs'), jsonb_array_length(letter.batch -> 'jobs') * most_bytes()::bigint / most_jobs()));
   END LOOP;
-  RETURN 'true';
+  PERFORM store_batch(jsonb_build_object('jobs', gathered));
+  RETURN to_json(is_all);
 END $$;
 
 CREATE FUNCTION post(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$

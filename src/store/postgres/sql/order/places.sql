@@ -1,6 +1,6 @@
--- Where a job waits is one string of bytes, which sorts in run order: its lane, score, turn and arrival. A queue has two
+-- Where a job waits is one string of bytes, which sorts in run order: its lane, score, era, turn and arrival. A queue has two
 -- lanes. A plain queue uses the list. A dynamic queue uses the ranks, and its list holds only what has yet to be ranked.
--- The jobs of one lane and score form a level.
+-- The jobs of one lane and score form a level. Its turns start again once it is empty, and then so does its era.
 --
 -- The index keeps an entry for each job that has left, until a vacuum. So a queue knows the spans in which its jobs can
 -- be, and no search leaves them.
@@ -9,18 +9,22 @@ CREATE FUNCTION ranks_of(q queues) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$ S
 CREATE FUNCTION list_of(q queues) RETURNS bigint LANGUAGE sql IMMUTABLE AS $$ SELECT q.lane + 1 $$;
 
 -- The bytes of a float sort as it does, so those of a score above 0 are inverted.
-CREATE FUNCTION level_at(lane bigint, score float8) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
+CREATE FUNCTION score_at(lane bigint, score float8) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
   SELECT int8send(lane) || CASE
     WHEN score > 0 THEN '\x00'::bytea || int8send(~ ('x' || encode(float8send(score), 'hex'))::bit(64)::bigint)
     ELSE '\x01'::bytea || float8send(abs(score))
   END
 $$;
 
+CREATE FUNCTION level_at(lane bigint, score float8, era bigint DEFAULT 0) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
+  SELECT score_at(lane, score) || int8send(era)
+$$;
+
 CREATE FUNCTION place_at(level bytea, turn float8, arrival bigint) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
   SELECT level || float8send(turn) || int8send(arrival + (1::bigint << 62))
 $$;
 
-CREATE FUNCTION level_of(place bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$ SELECT substr(place, 1, 17) $$;
+CREATE FUNCTION level_of(place bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$ SELECT substr(place, 1, 25) $$;
 
 -- Just past a place, or past all the places that start with these bytes.
 CREATE FUNCTION past(place bytea) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$ SELECT place || '\xff'::bytea $$;

@@ -41,37 +41,34 @@ BEGIN
   RETURN (SELECT turn FROM first_in(spans, 1));
 END $$;
 
--- The last turn that a level with no tenants uses, which is past its last job's if that has a cost.
-CREATE FUNCTION last_turn_in(spans span_set) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION last_job_in(spans span_set) RETURNS waiting LANGUAGE plpgsql STABLE AS $$
 DECLARE
   whole span := range_merge(spans);
-  used float8;
+  job waiting;
 BEGIN
-  -- As a rule there is one span, and that is a much simpler search.
-  IF spans = span_set(whole) THEN
-    SELECT turn + (cost - 1) * turn_length() INTO used FROM waiting
-    WHERE place >= lower(whole) AND place < upper(whole) ORDER BY place DESC LIMIT 1;
-  ELSE
-    SELECT turn + (cost - 1) * turn_length() INTO used FROM last_in(spans, 1);
+  -- As a rule there is one span or none, and that is a much simpler search.
+  IF spans <> span_set(whole) THEN
+    SELECT * INTO job FROM last_in(spans, 1);
+  ELSIF NOT isempty(whole) THEN
+    SELECT * INTO job FROM waiting WHERE place >= lower(whole) AND place < upper(whole) ORDER BY place DESC LIMIT 1;
   END IF;
-  RETURN coalesce(used, 0);
+  RETURN job;
 END $$;
 
 -- The turn of the first job that arrived later, found by halving. Without tenants, turns rise with arrival.
 CREATE FUNCTION turn_by_arrival(spans span_set, level bytea, wanted bigint) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  probe waiting;
+  probe waiting := last_job_in(spans);
   low float8 := first_turn_in(spans);
   high float8;
   middle float8;
 BEGIN
-  SELECT * INTO probe FROM last_in(spans, 1);
-  IF NOT FOUND OR probe.arrival < wanted THEN RETURN NULL; END IF;
+  IF probe.id IS NULL OR probe.arrival < wanted THEN RETURN NULL; END IF;
   high := probe.turn;
   -- A job that is handed back belongs at the very front, as a rule.
   middle := low;
   WHILE low < high LOOP
-    SELECT * INTO probe FROM last_in(cut(spans, NULL, past(level || float8send(middle))), 1);
+    probe := last_job_in(cut(spans, NULL, past(level || float8send(middle))));
     IF probe.arrival > wanted THEN
       high := probe.turn;
     ELSE
@@ -84,10 +81,12 @@ END $$;
 
 -- Gives the jobs with their turns and places. `side` is as in job/destination.ts, and only for 'back' are there several
 -- jobs. One that has stood in the queue before comes with its turn and arrival from then.
-CREATE FUNCTION join_level(q queues, level bytea, entrants jobs[], arrivals bigint[], side text) RETURNS jobs[]
+CREATE FUNCTION join_level(q queues, score float8, entrants jobs[], arrivals bigint[], side text) RETURNS jobs[]
 LANGUAGE plpgsql AS $$
 DECLARE
-  spans span_set := spans_under(q, level);
+  spans span_set := spans_under(q, score_at(ranks_of(q), score));
+  last_job waiting := last_job_in(spans);
+  level bytea := coalesce(level_of(last_job.place), level_at(ranks_of(q), score, q.arrivals));
   shared turns := CASE WHEN q.has_turns THEN turns_of(level, '') ELSE ROW(level, '', NULL, 0, 0, 0)::turns END;
   -- The rows of the tenants met so far.
   owners text[] := '{}';
@@ -96,7 +95,8 @@ DECLARE
   slot int;
   first_turn float8;
   first_given float8;
-  last_turn float8;
+  -- The last turn that a level with no tenants uses, which is past its last job's if that has a cost.
+  last_turn float8 := coalesce(last_job.turn + (last_job.cost - 1) * turn_length(), 0);
   job jobs;
   returns boolean;
 BEGIN
@@ -107,7 +107,7 @@ BEGIN
     IF job.tenant IS NULL AND shared.job_count = 0 THEN
       job.turn := CASE WHEN returns THEN turn_by_arrival(spans, level, job.arrival) END;
       IF job.turn IS NULL THEN
-        job.turn := coalesce(last_turn, last_turn_in(spans)) + turn_length();
+        job.turn := last_turn + turn_length();
         last_turn := job.turn + (job.cost - 1) * turn_length();
         first_given := coalesce(first_given, job.turn);
       END IF;
@@ -117,7 +117,7 @@ BEGIN
         -- The turn of the job in front has come, so whatever their weights, only one that is put back gets ahead of it.
         shared.served := coalesce(nullif(first_turn, 'Infinity'), 0);
         IF side = 'front' THEN shared.served := greatest(0, shared.served - turn_length()); END IF;
-        shared.last := coalesce(last_turn, last_turn_in(spans));
+        shared.last := last_turn;
       END IF;
       IF job.tenant IS NULL THEN
         own := shared;

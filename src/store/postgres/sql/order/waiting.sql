@@ -67,7 +67,7 @@ BEGIN
   IF cardinality(entrants) = 1 THEN
     job := entrants[1];
     q.has_turns := q.has_turns OR job.tenant IS NOT NULL;
-    q := occupy(q, join_level(q, level_at(ranks_of(q), job.priority), entrants, ARRAY[q.arrivals], side));
+    q := occupy(q, join_level(q, job.priority, entrants, ARRAY[q.arrivals], side));
     RETURN;
   END IF;
 
@@ -80,7 +80,7 @@ BEGIN
     GROUP BY (entrant).priority
   LOOP
     q.has_turns := q.has_turns OR equals.has_tenants;
-    q := occupy(q, join_level(q, level_at(ranks_of(q), equals.priority), equals.jobs, equals.arrivals, side));
+    q := occupy(q, join_level(q, equals.priority, equals.jobs, equals.arrivals, side));
   END LOOP;
 END $$;
 

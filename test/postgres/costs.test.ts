@@ -1,0 +1,67 @@
+// Counts the pages that a call reads, which doesn't depend on the machine.
+import { expect, onTestFinished, test } from 'vitest';
+import { GONE } from '../../dist/job/destination.js';
+import { openClient } from '../support/clients.ts';
+import { numbered } from '../support/jobs.ts';
+import { openConnection, postgresUrl, schemaIn } from '../support/postgres.ts';
+
+const planOf = (slots) => ({ slots, shared: slots, tiers: [{ queues: ['default'], rotate: false }] });
+
+/** What is enqueued beforehand, and before each claim of 50. */
+const LOADS = {
+  'a backlog': { backlog: numbered('job', 5200), arrivals: [] },
+  "a backlog of two tenants' jobs": {
+    backlog: [...numbered('a', 2600, { tenant: 'a' }), ...numbered('b', 2600, { tenant: 'b' })],
+    arrivals: [],
+  },
+  'a queue that is kept empty': { backlog: [], arrivals: numbered('job', 50) },
+  'a backlog that urgent jobs keep passing': {
+    backlog: numbered('job', 3000),
+    arrivals: [...numbered('high', 15, { priority: 2 }), ...numbered('middle', 15, { priority: 1 })],
+  },
+};
+
+test.for(Object.keys(LOADS))(
+  "under another session's snapshot, a claim from %s reads no more as jobs go by",
+  async (name) => {
+    const { backlog, arrivals } = LOADS[name];
+    const url = postgresUrl('direct');
+    const client = await openClient(url, { queues: { default: { dynamic: true } } });
+    await client.enqueueMany('Any', backlog);
+    const identity = { id: 'w', leaseMs: 60_000, queues: [] };
+    const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
+    onTestFinished(() => session.close());
+    await openConnection(url, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+
+    let held = [];
+    const work = async (claims) => {
+      for (let n = 0; n < claims; n++) {
+        await client.enqueueMany('Any', arrivals);
+        const settlements = held.map((lease) => ({ lease, destination: GONE }));
+        held = (await session.exchange(settlements, { ...planOf(50), limits: new Map() })).offers.get(
+          'default',
+        ).leases;
+      }
+    };
+    /** The first run has the session read the functions. Both are undone. */
+    const pagesOfAClaim = async () => {
+      await client.enqueueMany('Any', arrivals);
+      const request = JSON.stringify({ plan: planOf(35), worker: 'w', token: 't', claim: 1, leaseMs: 1 });
+      const claim = `SELECT answer('exchange', '${request}', true)`;
+      const db = await openConnection(url);
+      await db.query(`BEGIN; SET LOCAL search_path = ${schemaIn(url)}; SAVEPOINT s; ${claim}; ROLLBACK TO s`);
+      const [{ Plan: read }] = (await db.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${claim}`)).rows[0][
+        'QUERY PLAN'
+      ];
+      await db.query('ROLLBACK');
+      await session.exchange([], { ...planOf(50), limits: new Map() });
+      return read['Shared Hit Blocks'] + read['Shared Read Blocks'];
+    };
+
+    await work(20);
+    const early = await pagesOfAClaim();
+    await work(80);
+    expect(await pagesOfAClaim()).toBeLessThan(early * 1.25);
+    expect(held).toHaveLength(50);
+  },
+);
