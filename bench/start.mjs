@@ -11,6 +11,7 @@ const SUITES = {
   sqlite: './suites/sqlite.mjs',
   postgres: './suites/postgres.mjs',
   'postgres-transactions': './suites/postgres-transactions.mjs',
+  'postgres-profile': './suites/postgres-profile.mjs',
   'postgres-size': './suites/postgres-size.mjs',
   network: './suites/network.mjs',
   cluster: './suites/cluster.mjs',

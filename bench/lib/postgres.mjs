@@ -5,7 +5,7 @@ export async function withPostgres(use) {
   const server = await PostgresProcess.start();
   const url = server.url.replace(/postgres$/, 'bench');
   const fresh = async () => {
-    await server.sql('DROP DATABASE IF EXISTS bench WITH (FORCE)');
+    await server.sql('DROP DATABASE IF EXISTS bench');
     await server.sql('CREATE DATABASE bench');
     return url;
   };

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fillAndDrain, withAgents } from '../lib/agents.mjs';
 import { fill, idleCpu, withClient } from '../lib/clients.mjs';
+import { withPostgres } from '../lib/postgres.mjs';
 import { withRedis } from '../lib/redis.mjs';
 import { compare, median, percentile, printTable, times } from '../lib/report.mjs';
 import { withSqlite } from '../lib/scratch.mjs';
@@ -9,7 +10,19 @@ import { withSqlite } from '../lib/scratch.mjs';
 const SAMPLES = 200;
 
 /** Each gives `use` an empty store. */
-const STORES = { Redis: withRedis, SQLite: withSqlite };
+const STORES = {
+  Redis: withRedis,
+  SQLite: withSqlite,
+  Postgres: (use) => withPostgres(async (server) => use({ url: await server.fresh(), sql: server.sql })),
+};
+
+const CUTS = {
+  Redis: ({ redis }) => redis.client('KILL', 'TYPE', 'pubsub'),
+  Postgres: ({ sql }) =>
+    sql(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query ~ '^LISTEN|bell$' AND pid <> pg_backend_pid()",
+    ),
+};
 
 async function keeping(withStore, agent) {
   const measure = (work) => () =>
@@ -20,17 +33,18 @@ async function keeping(withStore, agent) {
 
 /** From when the handler returns, in another process, to when `result` resolves. `disturb` comes just before each job is due. */
 function delays(withStore, agent, disturb) {
-  return withStore(({ url, redis }) =>
-    withClient(url, {}, async (client) => {
-      await agent.ask('open', { url });
+  return withStore((store) =>
+    withClient(store.url, {}, async (client) => {
+      await agent.ask('open', { url: store.url });
       await agent.ask('answer');
       const spent = [];
       for (let n = 0; n < SAMPLES; n++) {
         const handle = client.job(await client.enqueue('Bench', 20 + (n % 11), { queue: 'bench' }));
         const result = handle.result();
-        if (disturb) void sleep(18).then(() => disturb(redis));
+        const disturbed = disturb && sleep(18).then(() => disturb(store));
         const returnedAt = await result;
         spent.push((Number(process.hrtime.bigint() / 1000n) - returnedAt) / 1000);
+        await disturbed;
       }
       await agent.ask('close');
       return [median(spent), percentile(spent, 0.99), Math.max(...spent)]
@@ -58,18 +72,21 @@ export default function run() {
   return withAgents(['fairturn'], async (agent) => {
     const row = async (title, measure) => {
       const cells = [title];
-      for (const withStore of Object.values(STORES)) cells.push(await measure(withStore));
+      for (const [name, withStore] of Object.entries(STORES)) cells.push(await measure(withStore, name));
       return cells;
     };
-    const cut = (redis) => redis.client('KILL', 'TYPE', 'pubsub');
     printTable(
       'History and watching',
       ['', ...Object.keys(STORES)],
       [
         await row('Drain at 100 with keep, to none', (store) => keeping(store, agent)),
         await row('To a result: median, p99, longest, ms', (store) => delays(store, agent)),
-        ['The same, with the subscription cut', await delays(withRedis, agent, cut), ''],
-        await row('CPU for 1,000 waiters to 1, ms a second', waiting),
+        await row('The same, with the subscription cut', (store, name) =>
+          CUTS[name] ? delays(store, agent, CUTS[name]) : '',
+        ),
+        await row('CPU for 1,000 waiters to 1, ms a second', (store, name) =>
+          name === 'Postgres' ? '' : waiting(store),
+        ),
       ],
     );
   });

@@ -87,7 +87,10 @@ export default function run() {
           ['Through PgBouncer', ...(await server.pooled((url) => waits(url, agent)))],
         ],
       );
-      const contenders = Object.entries(BESIDE).map(([name, begin]) => [name, () => pace(server, agent, other, begin)]);
+      const contenders = Object.entries(BESIDE).map(([name, begin]) => [
+        name,
+        () => pace(server, agent, other, begin),
+      ]);
       const { of, ratio } = await compare(Object.fromEntries(contenders));
       const cell = (name, field) => `${whole(of(name, field))} (${times(ratio(name, 'nothing', field))})`;
       printTable(
