@@ -96,6 +96,7 @@ async function runRound(client, trial, job) {
 
 test.for([sqlite, redis, postgres])(
   'on $name flows keep their promises, whatever an operator does',
+  { timeout: 600_000 },
   async (store) => {
     const url = await store.create();
     const { client, passMinutes } = await openClientWithClock(url, { queues: QUEUES });

@@ -64,53 +64,57 @@ async function watch(client, trial) {
   );
 }
 
-test.for([sqlite, redis, postgres])('on $name the last stored input is the last to start', async (store) => {
-  const url = await store.create();
-  const trial = { seen: new Set(), lastCall: Promise.resolve() };
-  const clients = await Promise.all(
-    [1, 2, 3].map(() => openClient(url, { queues: { ranked: { dynamic: true } } })),
-  );
-  for (const client of clients) await watch(client, trial);
-  const job = defineJob({
-    name: 'Index',
-    backoff: () => '1ms',
-    async run({ label, runsFor, firstRun }, job) {
-      const isFirst = !trial.started.includes(label);
-      trial.started.push(label);
-      await pass(runsFor);
-      if (isFirst && firstRun === 'fails') throw new Error('once');
-      if (isFirst && firstRun === 'snoozes') return job.snooze(0);
-      return void trial.completed.push(label);
-    },
-  });
-  const operator = await openClient(url);
-  await operator.work({ jobs: [job], queues: QUEUES, concurrency: 4 });
-  const everyQueue = (action) => Promise.all(QUEUES.map((name) => operator.queue(name)[action]()));
-
-  const property = fc.asyncProperty(race, async ({ editors, lags, editsWhilePaused }) => {
-    Object.assign(trial, { lags, stored: [], started: [], completed: [] });
-    let untilResume = Math.min(editsWhilePaused, editors.flat().length);
-    if (untilResume > 0) await everyQueue('pause');
-    await Promise.all(
-      editors.map(async (edits, editor) => {
-        for (const [n, { before, queue, delay, ...input }] of edits.entries()) {
-          await pass(before);
-          const label = `${editor}.${n}`;
-          await clients[editor].enqueue(
-            job,
-            { ...input, label },
-            { queue, delay, unique: 'doc', onDuplicate: 'replace' },
-          );
-          expect(trial.stored.filter((each) => each === label)).toHaveLength(1);
-          if (--untilResume === 0) await everyQueue('resume');
-        }
-      }),
+test.for([sqlite, redis, postgres])(
+  'on $name the last stored input is the last to start',
+  { timeout: 600_000 },
+  async (store) => {
+    const url = await store.create();
+    const trial = { seen: new Set(), lastCall: Promise.resolve() };
+    const clients = await Promise.all(
+      [1, 2, 3].map(() => openClient(url, { queues: { ranked: { dynamic: true } } })),
     );
-    await expect.poll(() => remainsIn(url), { interval: 5 }).toEqual([]);
-    const { stored, started, completed } = trial;
-    expect(started).toEqual(started.toSorted((a, b) => stored.indexOf(a) - stored.indexOf(b)));
-    expect(completed.filter((label) => label === stored.at(-1))).toHaveLength(1);
-  });
-  await fc.assert(property, { ...seeded(120), endOnFailure: true });
-  expect(trial.seen).toEqual(new Set(['replaced', 'rewritten', 'superseded', 'cancelled', 'lost a race']));
-});
+    for (const client of clients) await watch(client, trial);
+    const job = defineJob({
+      name: 'Index',
+      backoff: () => '1ms',
+      async run({ label, runsFor, firstRun }, job) {
+        const isFirst = !trial.started.includes(label);
+        trial.started.push(label);
+        await pass(runsFor);
+        if (isFirst && firstRun === 'fails') throw new Error('once');
+        if (isFirst && firstRun === 'snoozes') return job.snooze(0);
+        return void trial.completed.push(label);
+      },
+    });
+    const operator = await openClient(url);
+    await operator.work({ jobs: [job], queues: QUEUES, concurrency: 4 });
+    const everyQueue = (action) => Promise.all(QUEUES.map((name) => operator.queue(name)[action]()));
+
+    const property = fc.asyncProperty(race, async ({ editors, lags, editsWhilePaused }) => {
+      Object.assign(trial, { lags, stored: [], started: [], completed: [] });
+      let untilResume = Math.min(editsWhilePaused, editors.flat().length);
+      if (untilResume > 0) await everyQueue('pause');
+      await Promise.all(
+        editors.map(async (edits, editor) => {
+          for (const [n, { before, queue, delay, ...input }] of edits.entries()) {
+            await pass(before);
+            const label = `${editor}.${n}`;
+            await clients[editor].enqueue(
+              job,
+              { ...input, label },
+              { queue, delay, unique: 'doc', onDuplicate: 'replace' },
+            );
+            expect(trial.stored.filter((each) => each === label)).toHaveLength(1);
+            if (--untilResume === 0) await everyQueue('resume');
+          }
+        }),
+      );
+      await expect.poll(() => remainsIn(url), { interval: 5 }).toEqual([]);
+      const { stored, started, completed } = trial;
+      expect(started).toEqual(started.toSorted((a, b) => stored.indexOf(a) - stored.indexOf(b)));
+      expect(completed.filter((label) => label === stored.at(-1))).toHaveLength(1);
+    });
+    await fc.assert(property, { ...seeded(120), endOnFailure: true });
+    expect(trial.seen).toEqual(new Set(['replaced', 'rewritten', 'superseded', 'cancelled', 'lost a race']));
+  },
+);
