@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { defineJob, strictPriority } from 'fairturn';
 import pg from 'pg';
 import { describe } from 'vitest';
@@ -81,6 +83,20 @@ describe.concurrent('Postgres', () => {
       }
     },
   );
+
+  test('a session that is ended as soon as it is ready does not end the process', async ({ rig, expect }) => {
+    const message = (type, body) => `${type}\0\0\0${String.fromCharCode(body.length + 4)}${body}`;
+    const readyAndEnded =
+      message('R', '\0\0\0\0') + message('Z', 'I') + message('E', 'SFATAL\0C57P01\0Mterminating\0\0');
+    const server = createServer((socket) =>
+      socket.on('error', () => {}).once('data', () => socket.end(readyAndEnded)),
+    );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const worker = rig.workerProcess(`postgres://app@127.0.0.1:${server.address().port}/shop`);
+    await Promise.race([until(() => worker.notes('error').length > 0), worker.exited]);
+    server.close();
+    expect(worker.notes('error')).toMatchObject([{ code: 'STORE_UNAVAILABLE' }]);
+  });
 
   test('eight workers that list the queues in different orders never deadlock', async ({ rig, expect }) => {
     const server = await rig.postgres({ deadlock_timeout: '10ms' });

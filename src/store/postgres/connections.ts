@@ -5,7 +5,7 @@ import { FairturnError } from '../../support/errors.ts';
 import { deferred } from '../../support/waiting.ts';
 import { setDeadline } from '../patience.ts';
 import { explained } from './failures.ts';
-import { discard, hasRoom, ignore, OwnPool } from './pools.ts';
+import { borrow, discard, giveBack, hasRoom, OwnPool } from './pools.ts';
 import type { Target } from './target.ts';
 
 export interface ConnectionOptions {
@@ -65,13 +65,13 @@ export class Connections {
     };
     const run = async (): Promise<void> => {
       const taken = await this.#take();
-      if (!this.#calls.has(fail)) return taken.release();
-      client = taken.on('error', ignore);
+      if (!this.#calls.has(fail)) return giveBack(taken);
+      client = taken;
       if (!this.#eras.has(client)) await this.#open(client);
       wasSent = true;
       const value = await call(client);
       if (!finish()) return;
-      client.off('error', ignore).release();
+      giveBack(client);
       resolve(value);
     };
     const cancel = setDeadline(timeoutMs, () => fail(new Error(`no answer in ${formatDuration(timeoutMs)}`)));
@@ -100,7 +100,7 @@ export class Connections {
   /** An application's pool may be full of transactions that are waiting for this very call. */
   async #take(): Promise<pg.PoolClient> {
     const { pool } = this.#target;
-    const client = await (pool && hasRoom(pool) ? pool : this.#own.pool).connect();
+    const client = await borrow(pool && hasRoom(pool) ? pool : this.#own.pool);
     if ((this.#eras.get(client) ?? this.#era) === this.#era) return client;
     discard(client);
     return this.#take();

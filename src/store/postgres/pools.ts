@@ -2,7 +2,7 @@ import { Socket } from 'node:net';
 import type pg from 'pg';
 import type { Target } from './target.ts';
 
-export const ignore = (): void => {};
+const ignore = (): void => {};
 
 /** A pool of our own, which lets the process exit while it is idle, and whose sockets can be dropped at once. */
 export class OwnPool {
@@ -37,8 +37,19 @@ export function hasRoom({ idleCount, waitingCount, totalCount, options, ending }
   return !ending && idleCount + options.max - totalCount > waitingCount;
 }
 
+/** The connection may fail in the very bytes that made it ready, so it gets its listener before any promise settles. */
+export function borrow(pool: pg.Pool): Promise<pg.PoolClient> {
+  return new Promise((resolve, reject) =>
+    pool.connect((error, client) => (client && !error ? resolve(client.on('error', ignore)) : reject(error))),
+  );
+}
+
+export function giveBack(client: pg.PoolClient): void {
+  client.off('error', ignore).release();
+}
+
 /** The pool's own way says goodbye, and waits for an answer that a silent server never gives. */
 export function discard(client: pg.PoolClient): void {
-  client.on('error', ignore).release(true);
+  client.release(true);
   (client as Partial<pg.Client>).connection?.stream.destroy();
 }
