@@ -40,11 +40,18 @@ function withShortfall(error: unknown, { storedIds, sent, firstUnstored }: Short
   return new EnqueueError(error.code, `${error.message} ${verdict}${earlier}`, progress, { cause: error });
 }
 
+function stillLocked(): StoreError {
+  return new StoreError(
+    'STORE_UNAVAILABLE',
+    'A transaction that enqueued the same unique key is still open. If it is your own, pass it as transaction.',
+  );
+}
+
 export class Enqueuer {
   readonly #core: Core;
   readonly #middleware: readonly EnqueueMiddleware[];
   readonly #retiming: Retiming | undefined;
-  readonly #add: (jobs: readonly NewJob[]) => Promise<readonly Added[]>;
+  readonly #add: (jobs: readonly NewJob[], oneList?: boolean) => Promise<readonly Added[]>;
   readonly #outbox: Outbox;
 
   constructor(core: Core, store: Store, middleware: readonly EnqueueMiddleware[]) {
@@ -52,9 +59,11 @@ export class Enqueuer {
     this.#middleware = middleware;
     const retiming = core.clock === store.clock ? new Retiming(store.clock) : undefined;
     this.#retiming = retiming;
-    this.#add = async (made) => {
+    this.#add = async (made, oneList) => {
       const jobs = retiming ? await retiming.corrected(made) : made;
-      return jobs.some((job) => job.replaces) ? addAndReplace(store, core.clock, jobs) : store.add(jobs);
+      return jobs.some((job) => job.replaces)
+        ? addAndReplace(store, core.clock, jobs)
+        : store.add(jobs, oneList);
     };
     this.#outbox = new Outbox(this.#add, store.mayReorder ? 1 : 2);
   }
@@ -159,11 +168,12 @@ export class Enqueuer {
           from,
           endOfBatch(jobs, from, ENQUEUE_LIMITS, (job) => job.payload.length),
         );
-        const results = await this.#add(sent);
+        const results = await this.#add(sent, true);
         const failures: { job: NewJob; error: unknown }[] = [];
         for (const [index, job] of sent.entries()) {
           const result = results[index];
           if (!result) storedIds.push(job.id);
+          else if (result.kind === 'locked' && failures[0]) failures.push({ job, error: stillLocked() });
           else
             await this.#idAfter(job, result).then(
               (id) => storedIds.push(id),
@@ -196,15 +206,12 @@ export class Enqueuer {
 
   /** Sends a job again, by itself so that it holds up no other, until the transaction that has its key has ended. */
   async #idOnceUnlocked(job: NewJob, giveUpAtMs: number): Promise<string> {
-    for (let tries = 0; performance.now() < giveUpAtMs; tries++) {
-      await sleep(retryDelayMs(tries));
+    for (let tries = 0; ; tries++) {
       const [result] = await this.#add([job]);
       if (result?.kind !== 'locked') return result ? this.#idAfter(job, result) : job.id;
+      if (performance.now() >= giveUpAtMs) throw stillLocked();
+      await sleep(retryDelayMs(tries));
     }
-    throw new StoreError(
-      'STORE_UNAVAILABLE',
-      'A transaction that enqueued the same unique key is still open. If it is your own, pass it as transaction.',
-    );
   }
 
   /** The id to answer with for a job that was not stored, or else the reason. */

@@ -23,7 +23,7 @@ export async function openStore(url: string, options: StoreOptions, context: Sto
       return (await import('./sqlite/sqlite-store.ts')).openSqliteStore(url, options, context);
     case 'postgres':
     case 'postgresql':
-      return (await import('./postgres/postgres-store.ts')).openPostgresStore(url, options);
+      return (await import('./postgres/postgres-store.ts')).openPostgresStore(url, options, context);
     case 'sqs':
       return (await import('./sqs/sqs-store.ts')).openSqsStore(url, options, context);
     default: {

@@ -119,8 +119,11 @@ export interface Store {
   readonly clock?: ServerClock;
   /** Throws for a job that this kind of store can never take, before any job of its call is stored. */
   readonly check?: (jobs: readonly NewJob[]) => void;
-  /** Stores each job at most once, however often the call is sent. One result for each job, in order. */
-  add(jobs: readonly NewJob[]): Promise<readonly AddResult[]>;
+  /**
+   * Stores each job at most once, however often the call is sent. One result for each job, in order. If they are `oneList`,
+   * those in a sequence behind one that is locked count as locked too.
+   */
+  add(jobs: readonly NewJob[], oneList?: boolean): Promise<readonly AddResult[]>;
   /** Does no I/O: the session connects when it is first used. */
   openSession(worker: WorkerIdentity, hints: Hints, workload: Workload): Session;
   /** Whether an entry may name no job, so that a queue's `defaultJob` means something. */

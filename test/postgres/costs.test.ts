@@ -7,6 +7,12 @@ import { openConnection, postgresUrl, schemaIn } from '../support/postgres.ts';
 
 const planOf = (slots) => ({ slots, shared: slots, tiers: [{ queues: ['default'], rotate: false }] });
 
+async function pagesReadBy(db, query) {
+  const { rows } = await db.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${query}`);
+  const [{ Plan: read }] = rows[0]['QUERY PLAN'];
+  return read['Shared Hit Blocks'] + read['Shared Read Blocks'];
+}
+
 /** What is enqueued beforehand, and before each claim of 50. */
 const LOADS = {
   'a backlog': { backlog: numbered('job', 5200), arrivals: [] },
@@ -50,12 +56,10 @@ test.for(Object.keys(LOADS))(
       const claim = `SELECT answer('exchange', '${request}', true)`;
       const db = await openConnection(url);
       await db.query(`BEGIN; SET LOCAL search_path = ${schemaIn(url)}; SAVEPOINT s; ${claim}; ROLLBACK TO s`);
-      const [{ Plan: read }] = (await db.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${claim}`)).rows[0][
-        'QUERY PLAN'
-      ];
+      const pages = await pagesReadBy(db, claim);
       await db.query('ROLLBACK');
       await session.exchange([], { ...planOf(50), limits: new Map() });
-      return read['Shared Hit Blocks'] + read['Shared Read Blocks'];
+      return pages;
     };
 
     await work(20);
@@ -65,3 +69,21 @@ test.for(Object.keys(LOADS))(
     expect(held).toHaveLength(50);
   },
 );
+
+test('beside an open transaction that has enqueued, a call reads none of what the inbox has held', async () => {
+  const url = postgresUrl('direct');
+  const client = await openClient(url);
+  const session = (await client.core.ready()).openSession({ id: 'w', queues: [] }, { work() {}, due() {} });
+  onTestFinished(() => session.close());
+  await client.queues();
+  const enqueue = `SELECT count(${schemaIn(url)}.enqueue('Any')) FROM generate_series(1, 2000)`;
+  await openConnection(url, 'BEGIN', enqueue);
+  const db = await openConnection(url, enqueue, `SET search_path = ${schemaIn(url)}`, 'SELECT inbox_end()');
+  await client.queues();
+  await expect
+    .poll(async () => {
+      await session.upkeep.sweep();
+      return pagesReadBy(db, 'SELECT inbox_end()');
+    })
+    .toBeLessThan(20);
+});

@@ -1,10 +1,12 @@
+import fc from 'fast-check';
 import { connect, defineJob } from 'fairturn';
 import { createTestClient } from 'fairturn/testing';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { drain, openClient } from '../support/clients.ts';
+import { drain, openClient, recordingLogger } from '../support/clients.ts';
 import { gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { inStore, openConnection, postgresUrl } from '../support/postgres.ts';
+import { seeded } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
 import { redis, sqlite, sqs } from '../support/stores.ts';
 import { AWKWARD_TEXTS } from '../support/texts.ts';
@@ -286,6 +288,20 @@ describe('a unique key', () => {
     },
   );
 
+  test('in an open transaction keeps the items of a list in their sequence', async () => {
+    const { client, begin } = await setUp();
+    const transaction = await begin();
+    await client.enqueue('Record', 0, { unique: 'k', transaction });
+    const items = [{ input: 1, unique: 'k' }, { input: 2 }, { input: 'apart', sequence: 't' }, { input: 3 }];
+    const enqueue = client.enqueueMany('Record', items, { sequence: 's' });
+    await expect.poll(() => waitingInputs(client)).toEqual(['apart']);
+    await transaction.query('ROLLBACK');
+    await enqueue;
+    const { job, ran } = recordingJob();
+    await drain(client, { jobs: [job] });
+    expect(ran).toEqual(['apart', 1, 2, 3]);
+  });
+
   test('that stays in an open transaction fails an enqueue at its timeout, and says why', async () => {
     const { url, client, begin } = await setUp();
     await client.enqueue('Any', 1, { unique: 'k', transaction: await begin() });
@@ -359,6 +375,47 @@ test("with the application's pool full of transactions, each still enqueues, and
   await client.close();
   expect([ran, taken.mock.calls.length > 0, pool.listenerCount('error')]).toEqual([[1, 0], true, 0]);
   expect(await isUsable(pool)).toBe(true);
+});
+
+test('whatever the order of the commits, and however often the floor of the inbox rises, every job is admitted', async () => {
+  const { url, client } = await setUp();
+  const identity = { id: 'w', leaseMs: 60_000, queues: [] };
+  const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
+  onTestFinished(() => session.close());
+  const senders = await Promise.all(
+    [0, 1, 2].map(async () => ({ db: await openConnection(url, 'BEGIN'), open: 0 })),
+  );
+  const steps = fc.sample(
+    fc.tuple(fc.nat(2), fc.constantFrom('add', 'add', 'sweep', 'sweep', 'COMMIT', 'ROLLBACK')),
+    seeded(400),
+  );
+  let committed = 0;
+  for (const [index, step] of steps) {
+    const sender = senders[index];
+    if (step === 'sweep') await session.upkeep.sweep();
+    else if (step === 'add') await client.enqueue('Any', sender.open++, { transaction: sender.db });
+    else {
+      await sender.db.query(`${step} AND CHAIN`);
+      if (step === 'COMMIT') committed += sender.open;
+      sender.open = 0;
+      if (index > 0) expect((await client.queue('default').stats()).waiting).toBe(committed);
+    }
+  }
+  expect([(await client.queue('default').stats()).waiting, committed > 30]).toEqual([committed, true]);
+});
+
+test("a worker on a pool whose password is a function works, and says what it can't do", async () => {
+  const url = new URL(postgresUrl());
+  const { hostname: host, port } = url;
+  const postgres = new pg.Pool({ host, port, user: 'postgres', password: async () => 'secret' });
+  onTestFinished(() => postgres.end());
+  const logger = recordingLogger();
+  const client = await openClient(undefined, { postgres, schema: url.searchParams.get('schema'), logger });
+  const { job, ran } = recordingJob();
+  await client.enqueue(job, 1);
+  await drain(client, { jobs: [job] });
+  const warnings = logger.lines.filter(({ level }) => level === 'warn').map(({ message }) => message);
+  expect([ran, warnings]).toEqual([[1], [expect.stringMatching(/^The pool's options have a function/)]]);
 });
 
 test.for([sqlite, redis, sqs])('$name refuses a transaction by name', async (store) => {

@@ -43,10 +43,10 @@ function encodeSettlement({ lease, destination, cancelled, unstarted, hold }: Se
 }
 
 function encodeCompleted(settlements: readonly Settlement[]): object {
-  const kept = settlements.flatMap(({ lease: { key: id, queue }, destination }) => {
+  const kept = settlements.flatMap(({ lease: { key: id, token, queue }, destination }) => {
     if (destination.to !== 'gone' || !destination.kept) return [];
     const { forMs, result, job } = destination.kept;
-    return [{ id, queue, forMs, result, payload: job.payload }];
+    return [{ id, token, queue, forMs, result, payload: job.payload }];
   });
   return {
     keys: settlements.map(({ lease }) => lease.key),

@@ -10,6 +10,8 @@ export interface News {
   readonly about: string;
 }
 
+type Bell = Readonly<Record<'pid' | 'store' | 'rung', string>>;
+
 /** With no `news`, anything may have happened. */
 type Hearer = (news?: News) => void;
 
@@ -25,6 +27,7 @@ export class Listener {
   #connections: Connections | undefined;
   #subscribed: pg.PoolClient | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #store: string | undefined;
   #lastRung: string | undefined;
   #failures = 0;
 
@@ -66,13 +69,17 @@ export class Listener {
   }
 
   async #look(connections: Connections): Promise<void> {
-    const bell = `SELECT concat(last_value, is_called) AS rung FROM ${this.#target.quotedSchema}.bell`;
     this.#timer = undefined;
     let restMs: number;
     try {
-      const { rows } = await connections.use((client) => client.query(bell), this.#timeoutMs / 2);
-      if (!this.isListening && rows[0].rung !== this.#lastRung) this.#tell();
-      this.#lastRung = rows[0].rung;
+      const rung = await connections.use(async (client) => {
+        const bell = await this.#readBell(client);
+        if (bell.store !== this.#store)
+          throw new Error('the schema has been made anew, with another channel');
+        return bell.rung;
+      }, this.#timeoutMs / 2);
+      if (!this.isListening && rung !== this.#lastRung) this.#tell();
+      this.#lastRung = rung;
       this.#failures = 0;
       restMs = this.isListening ? PING_MS : POLL_MS;
     } catch {
@@ -87,19 +94,25 @@ export class Listener {
     this.#timer = setTimeout(() => void this.#look(connections), ms).unref();
   }
 
+  async #readBell(client: pg.PoolClient): Promise<Bell> {
+    const schema = this.#target.quotedSchema;
+    const columns =
+      'pg_backend_pid()::text AS pid, $1::regclass::oid::int::text AS store, concat(last_value, is_called) AS rung';
+    return (await client.query<Bell>(`SELECT ${columns} FROM ${schema}.bell`, [`${schema}.store_format`]))
+      .rows[0] as Bell;
+  }
+
   /** A pooler gives itself away by making up the id of its process. */
   async #subscribe(client: pg.PoolClient): Promise<void> {
     const connections = this.#connections;
-    const { rows } = await client.query<Record<'pid' | 'store', string>>(
-      'SELECT pg_backend_pid()::text AS pid, $1::regclass::oid::int::text AS store',
-      [`${this.#target.quotedSchema}.store_format`],
-    );
-    if (rows[0]?.pid !== String((client as { processID?: number }).processID)) return;
+    const { pid, store } = await this.#readBell(client);
+    this.#store = store;
+    if (pid !== String((client as { processID?: number }).processID)) return;
     client.on('notification', ({ payload = '' }) => {
       const space = payload.indexOf(' ');
       this.#tell({ kind: payload.slice(0, space), about: payload.slice(space + 1) });
     });
-    await client.query(`LISTEN "fairturn ${Number(rows[0].store)}"`);
+    await client.query(`LISTEN "fairturn ${Number(store)}"`);
     this.#subscribed = client.once('end', () => {
       if (client !== this.#subscribed || !connections || connections !== this.#connections) return;
       this.#subscribed = undefined;

@@ -66,12 +66,19 @@ function resultsOf(
   return results;
 }
 
-export function addJobs(server: Server, jobs: readonly NewJob[]): Promise<AddResult[]> {
+export function addJobs(server: Server, jobs: readonly NewJob[], oneList = false): Promise<AddResult[]> {
   const giveUpAtMs = performance.now() + server.options.timeoutMs;
+  const heldUp = new Set<string | undefined>();
+  const isHeldUp = ({ barrier }: NewJob): boolean => barrier !== undefined && heldUp.has(barrier);
   return addInSteps(jobs, async (some) => {
-    const batches = batchesOf(some);
+    const end = some.findIndex(isHeldUp);
+    if (end === 0) return [{ kind: 'locked', giveUpAtMs }];
+    const batches = batchesOf(end < 0 ? some : some.slice(0, end));
     const answers = await server.writeOnce<BatchResult[]>('add', { batches: batches.map(encodeNewBatch) });
-    return resultsOf(batches, answers, giveUpAtMs);
+    const results = resultsOf(batches, answers, giveUpAtMs);
+    // The server stops at a job that is locked.
+    if (oneList && results.at(-1)?.kind === 'locked') heldUp.add(some[results.length - 1]?.barrier);
+    return results;
   });
 }
 

@@ -1,6 +1,7 @@
 // Which server a store is on, and how to reach it.
 import type pg from 'pg';
 import { FairturnError } from '../../support/errors.ts';
+import { isRecord } from '../../support/objects.ts';
 import { invalidOption } from '../../support/options.ts';
 import type { StoreOptions } from '../store.ts';
 import { quoted, schemaOf } from './schema.ts';
@@ -64,4 +65,25 @@ export async function targetOf(url: string, options: StoreOptions): Promise<Targ
   };
   const Pool = (pool?.constructor as typeof pg.Pool | undefined) ?? driver.Pool;
   return { url: urlOf(driver, config, schema), schema, quotedSchema: quoted(schema), config, pool, Pool };
+}
+
+/** As plain data, if a thread can connect with that. */
+export function configForThread({ config }: Target): pg.PoolConfig | undefined {
+  const {
+    log,
+    Client,
+    Promise: _,
+    types,
+    onConnect,
+    verify,
+    ssl,
+    ...needed
+  } = config as Record<string, unknown>;
+  try {
+    // A pool hides its private key from a copy, too.
+    const tls = isRecord(ssl) ? { ...ssl, key: ssl.key } : ssl;
+    return structuredClone({ ...needed, ssl: tls }) as pg.PoolConfig;
+  } catch {
+    return undefined;
+  }
 }

@@ -232,6 +232,5 @@ CREATE INDEX receipts_by_time ON receipts (until_ms);
 -- Jobs from applications' transactions. See calls/inbox.sql.
 CREATE SEQUENCE inbox_serials;
 CREATE TABLE inbox (serial bigint PRIMARY KEY, batch jsonb NOT NULL) WITH (vacuum_truncate = false);
--- No row of the inbox is, or will be, at or below this.
-CREATE TABLE inbox_floor (serial bigint PRIMARY KEY);
-INSERT INTO inbox_floor VALUES (0);
+CREATE TABLE inbox_floor (version bigint PRIMARY KEY, serial bigint NOT NULL, open_xids xid8[] NOT NULL, open_floors bigint[] NOT NULL);
+INSERT INTO inbox_floor VALUES (0, 0, '{}', '{}');

@@ -23,14 +23,15 @@ END $$;
 -- the jobs whose needs those don't meet were not.
 CREATE FUNCTION call_add(request jsonb) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
+  batches jsonb := request -> 'batches';
   results json[] := '{}';
   result json;
   batch jsonb;
   q queues;
   holder holders;
 BEGIN
-  FOR n IN 0 .. jsonb_array_length(request -> 'batches') - 1 LOOP
-    batch := request -> 'batches' -> n;
+  FOR n IN 0 .. jsonb_array_length(batches) - 1 LOOP
+    batch := batches -> n;
     result := NULL;
     q := NULL;
     IF batch ? 'needs' THEN

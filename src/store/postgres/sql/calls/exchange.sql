@@ -18,6 +18,8 @@ END $$;
 CREATE FUNCTION settle_gone(keys text[], tokens text[], kept jsonb, OUT refused text[], OUT unsaved queues) LANGUAGE plpgsql AS $$
 DECLARE
   ids text[];
+  -- One job may come under two leases, of which only the later stands.
+  leases text[];
   names text[];
   owners text[];
   part record;
@@ -25,15 +27,15 @@ BEGIN
   WITH ended AS (
     DELETE FROM jobs USING unnest(keys, tokens) AS lease(key, given)
     WHERE id = key AND token = given AND is_cancelled IS NULL
-    RETURNING id, queue, tenant
+    RETURNING id, token, queue, tenant
   )
-  SELECT array_agg(id), array_agg(queue), array_agg(tenant) INTO ids, names, owners FROM ended;
+  SELECT array_agg(id), array_agg(id || token), array_agg(queue), array_agg(tenant) INTO ids, leases, names, owners FROM ended;
 
   IF kept IS NOT NULL THEN
     INSERT INTO jobs (id, state, queue, at_ms, kept_until_ms, serial, result, payload)
     SELECT id, 'completed', queue, now_ms(), now_ms() + "forMs", nextval('serials'), result, payload
-    FROM jsonb_to_recordset(kept) AS job(id text, queue text, "forMs" float8, result text, payload text)
-    WHERE id = ANY (ids);
+    FROM jsonb_to_recordset(kept) AS job(id text, token text, queue text, "forMs" float8, result text, payload text)
+    WHERE id || token = ANY (leases);
   END IF;
   IF names[1] = ALL (names) THEN
     unsaved := free_slots(queue_named(names[1]), cardinality(ids), owners);
@@ -47,7 +49,7 @@ BEGIN
   refused := ARRAY(
     SELECT CASE
       WHEN EXISTS (SELECT FROM jobs WHERE id = key AND token = given) THEN 'cancelled'
-      WHEN key <> ALL (coalesce(ids, '{}')) THEN 'lost'
+      WHEN key || given <> ALL (coalesce(leases, '{}')) THEN 'lost'
     END
     FROM unnest(keys, tokens) AS lease(key, given)
   );
@@ -98,6 +100,7 @@ END $$;
 CREATE FUNCTION call_exchange(request jsonb) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   taker claimant := ROW(request ->> 'worker', request ->> 'token', request -> 'claim');
+  settlements jsonb := request -> 'settlements';
   settled record;
   gone text[];
   refused text[];
@@ -105,9 +108,9 @@ DECLARE
   known record;
   claimed record;
 BEGIN
-  IF request ? 'settlements' THEN
-    FOR n IN 1 .. jsonb_array_length(request -> 'settlements') LOOP
-      refused[n] := settle(request -> 'settlements' -> (n - 1), request -> 'deadSet');
+  IF settlements IS NOT NULL THEN
+    FOR n IN 1 .. jsonb_array_length(settlements) LOOP
+      refused[n] := settle(settlements -> (n - 1), request -> 'deadSet');
     END LOOP;
     PERFORM renew_budget();
   END IF;

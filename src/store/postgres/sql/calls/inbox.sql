@@ -6,7 +6,14 @@ CREATE FUNCTION has_no_senders() RETURNS boolean LANGUAGE sql AS $$
   SELECT pg_try_advisory_xact_lock(store_number(), 1)
 $$;
 
-CREATE VIEW staged AS SELECT * FROM inbox WHERE serial > (SELECT max(serial) FROM inbox_floor);
+-- A search starts above the floor, and so passes neither the rows that were admitted nor those of a long transaction.
+-- But rows commit out of order. So the transactions that were open when the floor rose are remembered, and once one has
+-- ended, searches start where it may have.
+CREATE VIEW staged AS
+SELECT * FROM inbox WHERE serial > (
+  SELECT least(serial, (SELECT min(floor) FROM unnest(open_xids, open_floors) o(xid, floor) WHERE pg_visible_in_snapshot(xid, pg_current_snapshot())))
+  FROM inbox_floor ORDER BY version DESC LIMIT 1
+);
 
 CREATE FUNCTION inbox_end() RETURNS bigint LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 BEGIN
@@ -20,14 +27,37 @@ BEGIN
   RETURN inbox_end() IS NOT NULL;
 END $$;
 
--- Rows commit out of order, so the floor can rise only while nobody is writing.
+-- It must come before its call writes anything. A sender takes its transaction's id before a serial, so every sender of
+-- a serial up to `reached` then has a lower id than this call.
 CREATE FUNCTION raise_inbox_floor() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  reached bigint := (SELECT last_value FROM inbox_serials WHERE is_called);
-  floor_now bigint := (SELECT max(serial) FROM inbox_floor);
+  reached bigint := coalesce(pg_sequence_last_value('inbox_serials'), 0);
+  was inbox_floor;
+  own xid8;
 BEGIN
-  IF coalesce(reached, 0) <= floor_now OR NOT has_no_senders() THEN RETURN; END IF;
-  UPDATE inbox_floor SET serial = least(reached, (SELECT serial - 1 FROM staged ORDER BY serial LIMIT 1)) WHERE serial = floor_now;
+  SELECT * INTO was FROM inbox_floor ORDER BY version DESC LIMIT 1;
+  IF reached <= was.serial AND was.open_xids = '{}' THEN RETURN; END IF;
+  own := pg_current_xact_id();
+  WITH remembered AS (SELECT * FROM unnest(was.open_xids, was.open_floors) o(xid, floor)),
+  running(xid) AS (
+    SELECT pg_snapshot_xip(pg_current_snapshot())
+    UNION SELECT generate_series(pg_snapshot_xmax(pg_current_snapshot())::text::bigint, own::text::bigint - 1)::text::xid8
+  ),
+  still_open AS (
+    SELECT xid, coalesce(floor, was.serial) AS floor FROM running LEFT JOIN remembered USING (xid)
+    WHERE floor IS NOT NULL OR reached > was.serial
+  )
+  UPDATE inbox_floor SET
+    version = version + 1,
+    open_xids = ARRAY(SELECT xid FROM still_open),
+    open_floors = ARRAY(SELECT floor FROM still_open),
+    -- Not through `staged`, since after a restore a remembered id may lie in this server's future.
+    serial = least(reached, (
+      SELECT serial - 1 FROM inbox
+      WHERE serial > least(was.serial, (SELECT min(floor) FROM remembered WHERE xid NOT IN (SELECT xid FROM running)))
+      ORDER BY serial LIMIT 1
+    ))
+  WHERE version = was.version;
 END $$;
 
 -- Admits a step of the rows up to a serial. True if that was all of them. Many rows have one job each, so neighbours that
@@ -39,6 +69,8 @@ DECLARE
   gathered_kind text;
   is_all boolean := true;
 BEGIN
+  -- So that it rises while no worker sweeps.
+  IF random() < 0.05 THEN PERFORM raise_inbox_floor(); END IF;
   FOR letter IN
     SELECT serial, batch, concat(batch -> 'jobs' -> 0 ->> 'at_ms' IS NULL, batch ->> 'queue') AS kind
     FROM staged WHERE serial <= backlog::bigint ORDER BY serial
@@ -52,9 +84,7 @@ BEGIN
     END IF;
     gathered_kind := letter.kind;
     IF NOT letter.batch ? 'isAlone' THEN
-      FOR n IN 0 .. jsonb_array_length(letter.batch -> 'jobs') - 1 LOOP
-        gathered := array_append(gathered, letter.batch -> 'jobs' -> n);
-      END LOOP;
+      gathered := gathered || ARRAY(SELECT jsonb_array_elements(letter.batch -> 'jobs'));
     -- A transaction with an old snapshot can't have seen a reservation that is newer.
     ELSIF NOT letter.batch ? 'unless' OR obstacle_to(letter.batch, NULL) IS NULL THEN
       PERFORM store_batch(letter.batch);
@@ -67,7 +97,7 @@ END $$;
 
 CREATE FUNCTION post(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM pg_advisory_xact_lock_shared(store_number(), 1);
+  PERFORM pg_advisory_xact_lock_shared(store_number(), 1), pg_current_xact_id();
   INSERT INTO inbox VALUES (nextval('inbox_serials'), batch);
   -- A worker that goes to sleep from now on sees the lock, and looks again by itself. An old snapshot may not show one
   -- that is asleep already.

@@ -146,6 +146,7 @@ DECLARE
   q queues;
   has_more boolean;
 BEGIN
+  PERFORM raise_inbox_floor();
   FOREACH name IN ARRAY names LOOP
     q := queue_named(name);
     CONTINUE WHEN is_in_order(q) AND NOT EXISTS (SELECT FROM openings WHERE queue = name AND at_ms <= now_ms());
@@ -155,7 +156,6 @@ BEGIN
   END LOOP;
   has_more := forget_kept() OR forget_cells(most_jobs()) OR forget_spendings() OR forget_receipts() OR forget_marks()
     OR forget_history(request -> 'spans');
-  PERFORM raise_inbox_floor();
   RETURN json_build_object('after', coalesce(names[few], ''), 'hasMore', has_more);
 END $$;
 

@@ -33,10 +33,11 @@ END $$;
 
 CREATE FUNCTION call_read_cells(request jsonb) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
+  wanted jsonb := request -> 'cells';
   found_values text[] := '{}';
 BEGIN
-  FOR n IN 1 .. jsonb_array_length(request -> 'cells') LOOP
-    found_values[n] := read_cell(request -> 'cells' -> (n - 1));
+  FOR n IN 1 .. jsonb_array_length(wanted) LOOP
+    found_values[n] := read_cell(wanted -> (n - 1));
     PERFORM spend(octet_length(found_values[n]));
     EXIT WHEN is_spent();
   END LOOP;

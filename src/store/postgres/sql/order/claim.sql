@@ -25,7 +25,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
   all_slots int := plan -> 'slots';
   slots int := all_slots;
-  shared int := plan -> 'shared';
+  shared bigint := plan -> 'shared';
   -- These four have an entry for each queue that was reached.
   names text[] := '{}';
   supplies supply[] := '{}';
@@ -38,7 +38,7 @@ DECLARE
   visit int;
   s supply;
   rotates boolean;
-  reserved int;
+  reserved bigint;
   wanted int;
   given int;
 BEGIN
@@ -62,9 +62,9 @@ BEGIN
         CONTINUE WHEN is_passed[visit];
         s := supplies[visit];
 
-        reserved := greatest(0, (plan -> 'limits' -> name -> 'reserved')::int - taken[visit]);
+        reserved := greatest(0, (plan -> 'limits' -> name -> 'reserved')::bigint - taken[visit]);
         wanted := least(
-          slots, reserved + shared, (plan -> 'limits' -> name -> 'most')::int - taken[visit], CASE WHEN rotates THEN 1 END
+          slots, reserved + shared, (plan -> 'limits' -> name -> 'most')::bigint - taken[visit], CASE WHEN rotates THEN 1 END
         );
         given := greatest(0, least(wanted, s.most - taken[visit]));
         IF given > 0 AND NOT is_certain(s.q, all_slots) THEN
