@@ -87,7 +87,9 @@ CREATE TABLE jobs (
   payload text NOT NULL
 ) WITH (vacuum_truncate = false);
 CREATE INDEX jobs_waiting ON jobs (place) WHERE state = 'waiting';
-CREATE INDEX jobs_waiting_by_tenant ON jobs (tenant, place) WHERE state = 'waiting' AND tenant IS NOT NULL;
+-- While a table is nearly empty, any index that can serve looks as good as the right one. The expression here, and the
+-- condition on `openings_by_time`, leave each search only one.
+CREATE INDEX jobs_waiting_by_tenant ON jobs (tenant, (place || ''::bytea)) WHERE state = 'waiting' AND tenant IS NOT NULL;
 CREATE INDEX jobs_running ON jobs (worker, claim) WHERE state = 'running';
 CREATE INDEX jobs_running_by_tenant ON jobs (queue, tenant) WHERE state = 'running' AND tenant IS NOT NULL;
 CREATE INDEX jobs_by_time ON jobs (state, at_ms, serial) WHERE state NOT IN ('waiting', 'running', 'blocked');
@@ -139,7 +141,7 @@ CREATE TABLE tenants (
 );
 
 CREATE TABLE openings (queue text COLLATE "C", tenant text COLLATE "C", at_ms float8 NOT NULL, PRIMARY KEY (queue, tenant));
-CREATE INDEX openings_by_time ON openings (queue, at_ms);
+CREATE INDEX openings_by_time ON openings (queue, at_ms) WHERE at_ms > 0;
 
 -- The log of each rate and budget. `total` is the sum of its amounts up to and with this one.
 CREATE TABLE spendings (

@@ -50,7 +50,7 @@ DECLARE
   job jobs := job_from(rewrite -> 'job');
   q queues := queue_named(job.queue);
 BEGIN
-  UPDATE jobs SET payload = job.payload, dropped_ms = job.dropped_ms WHERE ctid = address AND state = 'waiting';
+  UPDATE jobs SET payload = job.payload, dropped_ms = job.dropped_ms WHERE ctid = address;
   IF NOT FOUND THEN RETURN false; END IF;
   IF octet_length(job.payload) > q.largest_bytes THEN
     q.largest_bytes := octet_length(job.payload);
@@ -64,9 +64,9 @@ DECLARE
   address tid := address_of(flag -> 'entry');
 BEGIN
   IF flag ->> 'as' = 'cancelled' THEN
-    UPDATE jobs SET is_cancelled = true WHERE ctid = address AND state = 'running' AND is_cancelled IS NULL;
+    UPDATE jobs SET is_cancelled = true WHERE ctid = address AND token IS NOT NULL AND is_cancelled IS NULL;
   ELSE
-    UPDATE jobs SET is_final = true WHERE ctid = address AND state = 'running' AND is_final IS NULL;
+    UPDATE jobs SET is_final = true WHERE ctid = address AND token IS NOT NULL AND is_final IS NULL;
   END IF;
   RETURN FOUND;
 END $$;

@@ -25,8 +25,10 @@ DECLARE
   part record;
 BEGIN
   WITH ended AS (
-    DELETE FROM jobs USING unnest(keys, tokens) AS lease(key, given)
-    WHERE id = key AND token = given AND is_cancelled IS NULL
+    DELETE FROM jobs WHERE ctid = ANY (ARRAY(
+      SELECT (SELECT ctid FROM jobs WHERE id = key AND token = given AND is_cancelled IS NULL)
+      FROM unnest(keys, tokens) AS lease(key, given)
+    ))
     RETURNING id, token, queue, tenant
   )
   SELECT array_agg(id), array_agg(id || token), array_agg(queue), array_agg(tenant) INTO ids, leases, names, owners FROM ended;

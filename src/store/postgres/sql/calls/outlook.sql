@@ -99,7 +99,7 @@ DECLARE
   found_lines json[];
   is_minimum boolean := false;
 BEGIN
-  SELECT * INTO job FROM waiting WHERE id = request ->> 'key';
+  SELECT * INTO job FROM waiting WHERE place = (SELECT place FROM jobs WHERE id = request ->> 'key');
   IF is_lined(q) AND is_in_lane(job.place, ranks_of(q)) THEN
     level := level_of(job.place);
     starts_at := job.turn;

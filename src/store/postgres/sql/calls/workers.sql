@@ -61,7 +61,8 @@ BEGIN
   UPDATE workers SET info = request ->> 'info', command = NULL WHERE id = request ->> 'worker';
   WITH reported AS (SELECT * FROM jsonb_populate_recordset(NULL::activity, request -> 'activity')),
   forgotten AS (
-    DELETE FROM activity a USING reported r WHERE a.queue = r.queue AND a.bucket <= r.bucket - (request -> 'buckets')::int
+    DELETE FROM activity WHERE queue = ANY (ARRAY(SELECT queue FROM reported))
+      AND bucket <= (SELECT min(bucket) FROM reported) - (request -> 'buckets')::int
   )
   INSERT INTO activity AS a SELECT * FROM reported ON CONFLICT (queue, bucket) DO UPDATE SET
     from_ms = least(a.from_ms, excluded.from_ms), to_ms = greatest(a.to_ms, excluded.to_ms),
@@ -149,7 +150,7 @@ BEGIN
   PERFORM raise_inbox_floor();
   FOREACH name IN ARRAY names LOOP
     q := queue_named(name);
-    CONTINUE WHEN is_in_order(q) AND NOT EXISTS (SELECT FROM openings WHERE queue = name AND at_ms <= now_ms());
+    CONTINUE WHEN is_in_order(q) AND NOT EXISTS (SELECT FROM soonest_openings(q, 1) WHERE at_ms <= now_ms());
     q := reopen(rerank(q));
     PERFORM save_queue(q);
     IF is_spent() OR NOT is_in_order(q) THEN RETURN json_build_object('after', request -> 'after', 'hasMore', true); END IF;

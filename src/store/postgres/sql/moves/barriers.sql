@@ -46,13 +46,13 @@ DECLARE
   names text[] := '{}';
   rest text;
 BEGIN
-  SELECT * INTO resumed FROM behind WHERE id = request ->> 'id';
+  SELECT id, CASE WHEN state = 'blocked' THEN barrier END, serial INTO resumed FROM jobs WHERE id = request ->> 'id';
   FOR b IN
     SELECT * FROM barriers WHERE key >= key_of(utf8(request ->> 'barrier')) AND key < past(utf8(request ->> 'prefix')) ORDER BY key
   LOOP
     seen := seen + 1;
     IF seen > page OR cardinality(ids) > page THEN rest := b.name; EXIT; END IF;
-    bound := CASE WHEN resumed.barrier = b.key THEN resumed.serial WHEN is_forward THEN b.serial ELSE 1::bigint << 62 END;
+    bound := CASE WHEN resumed.barrier = b.key AND resumed.serial IS NOT NULL THEN resumed.serial WHEN is_forward THEN b.serial ELSE 1::bigint << 62 END;
     IF is_forward THEN
       more := ARRAY(SELECT id FROM behind WHERE barrier = b.key AND serial >= bound ORDER BY serial LIMIT page + 1);
     ELSE

@@ -34,7 +34,9 @@ DECLARE
 BEGIN
   WITH listed AS (SELECT * FROM jsonb_to_recordset(effect -> 'children') AS child("position" bigint, id text)),
   replaced AS (
-    DELETE FROM children WHERE journal = parent AND has_failed AND position = ANY (ARRAY(SELECT position FROM listed))
+    DELETE FROM children WHERE ctid = ANY (ARRAY(
+      SELECT (SELECT ctid FROM children WHERE journal = parent AND has_failed AND position = listed.position) FROM listed
+    ))
   )
   INSERT INTO children SELECT parent, false, position, id FROM listed
   ON CONFLICT (journal, has_failed, position) DO UPDATE SET id = excluded.id;
@@ -57,7 +59,8 @@ DECLARE
   spot bigint := effect -> 'position';
   step bigint := spot / step_span();
 BEGIN
-  DELETE FROM children WHERE journal = parent AND has_failed IN (false, true) AND position = spot AND id = effect ->> 'id';
+  DELETE FROM children WHERE journal = parent AND NOT has_failed AND position = spot AND id = effect ->> 'id';
+  IF NOT FOUND THEN DELETE FROM children WHERE journal = parent AND has_failed AND position = spot AND id = effect ->> 'id'; END IF;
   IF NOT FOUND THEN RETURN; END IF;
   IF effect ? 'failed' THEN
     INSERT INTO children VALUES (parent, true, spot, effect ->> 'id');

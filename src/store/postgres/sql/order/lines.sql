@@ -98,10 +98,14 @@ BEGIN
   IF job.tenant IS NOT NULL THEN q := review(q, job.tenant); END IF;
 END $$;
 
+CREATE FUNCTION soonest_openings(q queues, most int) RETURNS SETOF openings LANGUAGE sql STABLE AS $$
+  SELECT * FROM openings WHERE queue = q.name AND at_ms > 0 ORDER BY at_ms LIMIT most
+$$;
+
 CREATE FUNCTION next_opening(q queues) RETURNS float8 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF NOT q.limits_tenants THEN RETURN 'Infinity'; END IF;
-  RETURN coalesce((SELECT at_ms FROM openings WHERE queue = q.name ORDER BY at_ms LIMIT 1), 'Infinity');
+  RETURN coalesce((SELECT at_ms FROM soonest_openings(q, 1)), 'Infinity');
 END $$;
 
 -- Takes a step through the tenants whose time has come.
@@ -109,7 +113,7 @@ CREATE FUNCTION reopen(INOUT q queues) LANGUAGE plpgsql AS $$
 DECLARE
   owner text;
 BEGIN
-  FOR owner IN SELECT tenant FROM openings WHERE queue = q.name AND at_ms <= now_ms() ORDER BY at_ms LIMIT most_jobs() LOOP
+  FOR owner IN SELECT tenant FROM soonest_openings(q, most_jobs()) WHERE at_ms <= now_ms() LOOP
     EXIT WHEN is_spent();
     DELETE FROM openings WHERE queue = q.name AND tenant = owner;
     q := review(q, owner);

@@ -69,5 +69,6 @@ $$;
 
 -- A tenant's jobs from `low` to before `high`.
 CREATE FUNCTION first_of(owner text, low bytea, high bytea, most bigint) RETURNS SETOF waiting LANGUAGE sql STABLE AS $$
-  SELECT * FROM waiting WHERE tenant = owner AND place >= low AND place < high ORDER BY place LIMIT most
+  SELECT * FROM waiting WHERE tenant = owner AND place || ''::bytea >= low AND place || ''::bytea < high
+  ORDER BY place || ''::bytea LIMIT most
 $$;
