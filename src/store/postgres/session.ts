@@ -70,9 +70,9 @@ export class PostgresSession implements Session {
     this.upkeep = postgresUpkeep(this.#server, worker);
     const queues = new Set(worker.queues.map(({ name }) => name));
     this.#listen = () =>
-      listener.listen((news) => {
-        if (!news || (news.kind === 'work' && queues.has(news.about))) hints.work();
-        if (!news || news.kind === 'due') hints.due(Number(news?.about ?? 0));
+      listener.listen((kind, about) => {
+        if (kind === 'work' && (about === undefined || queues.has(about))) hints.work();
+        if (kind === 'due') hints.due(Number(about ?? 0));
       });
   }
 

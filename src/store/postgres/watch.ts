@@ -15,8 +15,8 @@ export function postgresWatch(server: Server, listener: Listener, hint: WatchHin
     get isListening() {
       return listener.isListening;
     },
-    close: listener.listen((news) => {
-      if (!news || news.kind === 'job') hint(news && [news.about]);
+    close: listener.listen((kind, id) => {
+      if (kind === 'job') hint(id === undefined ? undefined : [id]);
     }),
   };
 }

@@ -10,8 +10,9 @@ INSERT INTO store_format VALUES (1);
 CREATE SEQUENCE serials;
 -- Nothing reads it. Setting it is the cheapest write that makes a commit wait for the disk.
 CREATE SEQUENCE flushes;
--- It moves with each notification, for workers that can't listen.
+-- These move with each notification, for the workers and the watchers that can't listen.
 CREATE SEQUENCE bell;
+CREATE SEQUENCE watchers_bell;
 -- No job is marked as watched past this time.
 CREATE SEQUENCE watched_until;
 

@@ -10,7 +10,7 @@ CREATE FUNCTION tell_watchers(changed text[], went text DEFAULT NULL) RETURNS vo
 BEGIN
   IF NOT is_any_watched() THEN RETURN; END IF;
   IF went IS NOT NULL THEN UPDATE watches SET fate = went WHERE id = ANY (changed); END IF;
-  PERFORM announce('job ' || id) FROM watches WHERE id = ANY (changed);
+  PERFORM announce('job ' || id), nextval('watchers_bell') FROM watches WHERE id = ANY (changed);
 END $$;
 
 -- Says whether there may be more.
