@@ -9,14 +9,14 @@ const BACKLOG = 40_000;
 
 /** How many jobs are timed: the peers get fewer, so that each system runs for about as long. */
 const ENQUEUES = [
-  { title: 'Enqueue alone', ours: 3000, theirs: 2000, atOnce: 1 },
+  { title: 'Enqueue alone', ours: 2000, theirs: 1500, atOnce: 1 },
   { title: 'Enqueue, 100 at once', ours: 30_000, theirs: 2000, atOnce: 100 },
-  { title: 'Enqueue in bulk', ours: 40_000, theirs: 30_000 },
+  { title: 'Enqueue in bulk', ours: 40_000, theirs: 20_000 },
 ];
 const DRAINS = [
-  { title: 'Drain at 1', ours: 3000, theirs: 1500, concurrency: 1 },
-  { title: 'Drain at 10', ours: 20_000, theirs: 4000, concurrency: 10 },
-  { title: 'Drain at 100', ours: 38_000, theirs: 5000, concurrency: 100 },
+  { title: 'Drain at 1', ours: 2000, theirs: 1000, concurrency: 1 },
+  { title: 'Drain at 10', ours: 20_000, theirs: 3000, concurrency: 10 },
+  { title: 'Drain at 100', ours: 38_000, theirs: 4000, concurrency: 100 },
 ];
 
 /** Runs `use` with the agent on a new database. A `backlog` is vacuumed and analysed, as it soon would be. */
