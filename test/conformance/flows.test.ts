@@ -327,8 +327,8 @@ forEachStore((conforms) => {
     await client.queue('default').configure({ rate: { max: 1, per: '1h' } });
     const id = await client.enqueue(parent);
     await client.work({ jobs: [parent, double] });
+    await expect.poll(async () => (await client.job(id).get()).steps?.[0].state).toBe('completed');
     await expect.poll(async () => (await client.job(id).explain()).reason).toBe('rate-limit');
-    expect((await client.job(id).get()).steps[0].state).toBe('completed');
   });
 
   conforms('no longer expires once it has stored a step', FLOWS, async ({ url }) => {

@@ -45,6 +45,7 @@ forEachStore((conforms) => {
     await reaches({ state: 'waiting' });
     await client.work({ jobs: [job] });
     await reaches({ state: 'running' });
+    await expect.poll(() => running.has('a')).toBe(true);
     fail('a', new Error('once'));
     await reaches({ state: 'retrying' });
     await handle.retry();
