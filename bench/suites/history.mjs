@@ -1,5 +1,6 @@
 // What it costs to keep jobs and to wait on them, and how soon a waiter learns of a result.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sql } from '../../test/chaos/postgres.mjs';
 import { fillAndDrain, withAgents } from '../lib/agents.mjs';
 import { fill, idleCpu, withClient } from '../lib/clients.mjs';
 import { withPostgres } from '../lib/postgres.mjs';
@@ -13,13 +14,14 @@ const SAMPLES = 200;
 const STORES = {
   Redis: withRedis,
   SQLite: withSqlite,
-  Postgres: (use) => withPostgres(async (server) => use({ url: await server.fresh(), sql: server.sql })),
+  Postgres: (use) => withPostgres(async (server) => use({ url: await server.fresh() })),
 };
 
 const CUTS = {
   Redis: ({ redis }) => redis.client('KILL', 'TYPE', 'pubsub'),
-  Postgres: ({ sql }) =>
+  Postgres: ({ url }) =>
     sql(
+      url,
       "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query ~ '^LISTEN|bell$' AND pid <> pg_backend_pid()",
     ),
 };
