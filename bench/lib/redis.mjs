@@ -1,20 +1,11 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { Redis } from 'ioredis';
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
+import { unusedPort } from '../../test/chaos/children.mjs';
 
 /** Runs `use` with a Redis of its own on loopback, with persistence off. */
 export async function withRedis(use) {
-  const port = await freePort();
+  const port = await unusedPort();
   const args = ['--port', port, '--bind', '127.0.0.1', '--save', '', '--dir', tmpdir()];
   const server = spawn(process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server', args, { stdio: 'ignore' });
   const redis = new Redis({ host: '127.0.0.1', port, protocol: 2 }).on('error', () => {});

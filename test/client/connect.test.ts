@@ -2,9 +2,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { connect } from 'fairturn';
 import { afterEach, expect, test, vi } from 'vitest';
+import { unusedPort } from '../chaos/children.mjs';
 import { Database } from '../../dist/store/sqlite/database.js';
 import { openClient } from '../support/clients.ts';
-import { freePort, startRedis } from '../support/redis-server.ts';
+import { startRedis } from '../support/redis-server.ts';
 import { expectRefusal } from '../support/refusals.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
@@ -23,7 +24,7 @@ test('has no default store in production', async () => {
 });
 
 test('waits for no server until the first call, which says what it cannot reach without the password', async () => {
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await unusedPort()}`;
   const client = await openClient(`redis://app:secret@${address}/2`, { timeout: '200ms' });
   expect(client.url).toBe(`redis://app@${address}/2`);
   await expectRefusal(() => client.queues(), `Cannot reach ${client.url}`, 'STORE_UNAVAILABLE');

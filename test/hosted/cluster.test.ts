@@ -3,11 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe } from 'vitest';
+import { unusedPort } from '../chaos/children.mjs';
 import { declaredKeys } from '../../dist/store/redis/slot.js';
 import { CALLS, LossyProxy } from '../chaos/proxy.mjs';
 import { programPath, range, until } from '../faults/rig.ts';
 import { gatedJob } from '../support/jobs.ts';
-import { freePort, sharedCluster } from '../support/redis-server.ts';
+import { sharedCluster } from '../support/redis-server.ts';
 import { failure, failureOf, test, withNames, withoutPolls, workerOn } from './rig.ts';
 
 withoutPolls();
@@ -72,7 +73,7 @@ describe.concurrent('on a cluster', () => {
     await once(hung.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void hung.close());
     const hungNode = `127.0.0.1:${hung.address().port}`;
-    const url = `${shared().url},${hungNode},127.0.0.1:${await freePort()}?prefix=exits`;
+    const url = `${shared().url},${hungNode},127.0.0.1:${await unusedPort()}?prefix=exits`;
 
     expect(await (await rig.client(url.replace('://', '://gone.test,'))).schedules()).toEqual([]);
     expect(await rig.process(programPath('producer'), { url }).exited).toBe(0);
@@ -122,7 +123,7 @@ describe.concurrent('on a cluster', () => {
   });
 
   test('a node that is announced at an address out of reach is named', async ({ rig, expect }) => {
-    const away = { host: '127.0.0.1', port: await freePort() };
+    const away = { host: '127.0.0.1', port: await unusedPort() };
     const [seed, ...others] = shared().nodes;
     const natMap = Object.fromEntries(others.map(({ port }) => [`127.0.0.1:${port}`, away]));
     const url = `redis+cluster://127.0.0.1:${seed.port}?prefix={a}`;

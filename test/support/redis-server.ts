@@ -1,23 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { beforeAll, onTestFinished } from 'vitest';
+import { unusedPort } from '../chaos/children.mjs';
 import { RedisCluster } from '../chaos/cluster.mjs';
 import { scratchFolder } from './scratch.ts';
 
 const PROGRAM = process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server';
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** Resolves to the process once it listens, or to undefined if its port was taken. */
 function launch(args) {
@@ -52,7 +44,7 @@ export async function startRedis(...flags) {
   let port;
   let child;
   while (!child) {
-    port = await freePort();
+    port = await unusedPort();
     child = await launch(argsFor(port));
   }
 
