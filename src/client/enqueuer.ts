@@ -5,7 +5,7 @@ import { validated } from '../job/input.ts';
 import { type NewJob, newJob } from '../job/new-job.ts';
 import { inSendSpan, type Made } from '../job/tracing.ts';
 import type { Transaction } from '../job/transaction.ts';
-import { insistOn, type Store } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
 import { endOfBatch } from '../support/batches.ts';
 import { count } from '../support/describe.ts';
 import { EnqueueError, FairturnError, StoreError } from '../support/errors.ts';
@@ -19,7 +19,7 @@ import { type Delivery, ENQUEUE_LIMITS, Outbox } from './outbox.ts';
 import { checkQueues, notDynamic, refusalOf } from './refusals.ts';
 import { type Added, addAndReplace } from './replacing.ts';
 import { Retiming } from './retiming.ts';
-import { addWithin, transactionOf } from './transactions.ts';
+import { addWithin, inCallOrder, transactionOf } from './transactions.ts';
 
 interface Shortfall {
   readonly storedIds: readonly string[];
@@ -196,11 +196,9 @@ export class Enqueuer {
   }
 
   #storeWithin(transaction: Transaction, jobs: readonly NewJob[]): Promise<string[]> {
-    return addWithin(transaction, async () => {
+    return inCallOrder(transaction, async () => {
       const store = await this.#core.ready();
-      insistOn(store, 'transactions', 'transaction');
-      await store.clock?.set();
-      return [store, (await this.#retiming?.corrected(jobs)) ?? jobs];
+      return addWithin(store, transaction, jobs, this.#retiming);
     });
   }
 

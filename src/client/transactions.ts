@@ -6,6 +6,7 @@ import { endOfBatch } from '../support/batches.ts';
 import { invalidOption } from '../support/options.ts';
 import { ENQUEUE_LIMITS } from './outbox.ts';
 import { checkQueues } from './refusals.ts';
+import type { Retiming } from './retiming.ts';
 
 /** The latest enqueue of each transaction. One connection runs one statement at a time, in the order of the calls. */
 const latest = new WeakMap<Transaction, Promise<unknown>>();
@@ -20,8 +21,17 @@ export function transactionOf(jobs: readonly NewJob[]): Transaction | undefined 
   );
 }
 
-async function addAll(store: Store, transaction: Transaction, jobs: readonly NewJob[]): Promise<string[]> {
+/** Gives each job's id, or for a duplicate that of its holder. */
+export async function addWithin(
+  store: Store,
+  transaction: Transaction,
+  made: readonly NewJob[],
+  retiming: Retiming | undefined,
+): Promise<string[]> {
   const transactions = need(store, 'transactions', 'transaction');
+  // Setting the clock also makes the schema, which the transaction's statement needs.
+  await store.clock?.set();
+  const jobs = (await retiming?.corrected(made)) ?? made;
   const ids: string[] = [];
   // All are checked with the first batch, so that a refusal leaves none behind.
   let demanding = jobs.filter((job) => job.needs !== undefined);
@@ -39,15 +49,8 @@ async function addAll(store: Store, transaction: Transaction, jobs: readonly New
   return ids;
 }
 
-/** Gives each job's id, or for a duplicate that of its holder. `prepared` gives the store and the jobs. */
-export function addWithin(
-  transaction: Transaction,
-  prepared: () => Promise<readonly [Store, readonly NewJob[]]>,
-): Promise<string[]> {
-  const add = async (): Promise<string[]> => {
-    const [store, jobs] = await prepared();
-    return addAll(store, transaction, jobs);
-  };
+/** Starts `add` once the transaction's earlier enqueues have ended. */
+export function inCallOrder(transaction: Transaction, add: () => Promise<string[]>): Promise<string[]> {
   const added = (latest.get(transaction) ?? Promise.resolve()).then(add, add);
   latest.set(transaction, added);
   return added;

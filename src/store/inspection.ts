@@ -84,6 +84,19 @@ export interface ListedEntry extends Entry {
   readonly cursor: string;
 }
 
+/** A store's `list`, from a read of one page that starts at a cursor. */
+export async function* listedInPages(
+  from: string | undefined,
+  page: (from: string | undefined) => Promise<ListedEntry[]>,
+): AsyncIterable<ListedEntry> {
+  do {
+    const entries = await page(from);
+    // The last entry starts the next page. A caller hasn't seen it yet, and so can't have removed it.
+    from = entries.length > 1 ? entries.pop()?.cursor : undefined;
+    yield* entries;
+  } while (from !== undefined);
+}
+
 export type Side = 'front' | 'back';
 
 /** Where a listing goes on. With no `id`, or if that job is no longer blocked, it starts the barrier afresh. */

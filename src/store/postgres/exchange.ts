@@ -1,8 +1,9 @@
 // Writes the settlements of an exchange, and reads its reply. See sql/calls/exchange.sql.
 import type { Supply } from '../../scheduling/walk.ts';
 import type { Exchange, Lease, Refusal, Settlement } from '../session.ts';
+import type { StoreOptions } from '../store.ts';
 import { fateOf } from '../watching.ts';
-import { encodeDestination } from './moves.ts';
+import { encodeDeadSet, encodeDestination } from './moves.ts';
 import { encodeTenant } from './wire.ts';
 
 /** How soon a worker that found nothing asks again, while a transaction that it won't hear of is open. */
@@ -55,12 +56,12 @@ function encodeCompleted(settlements: readonly Settlement[]): object {
   };
 }
 
-export function encodeSettlements(settlements: readonly Settlement[]): object {
+export function encodeSettlements(settlements: readonly Settlement[], options: StoreOptions): object {
   const completed = settlements.filter(justCompletes);
   const others = settlements.filter((each) => !justCompletes(each));
   return {
     gone: completed.length > 0 ? encodeCompleted(completed) : undefined,
-    settlements: others.length > 0 ? others.map(encodeSettlement) : undefined,
+    ...(others.length > 0 && { settlements: others.map(encodeSettlement), deadSet: encodeDeadSet(options) }),
   };
 }
 

@@ -1,4 +1,11 @@
-import type { BlockedPage, ListedEntry, ListedState, Position, Records } from '../inspection.ts';
+import {
+  type BlockedPage,
+  type ListedEntry,
+  type ListedState,
+  listedInPages,
+  type Position,
+  type Records,
+} from '../inspection.ts';
 import { MOST_WALKED } from '../limits.ts';
 import { postgresCommitter } from './commit.ts';
 import { entriesOf, entryOf, findSome, type Row } from './entries.ts';
@@ -58,15 +65,10 @@ export function postgresRecords(server: Server, listener: Listener): Records {
     waiting: async (queue, offset, limit) =>
       entriesOf(await server.read('waiting', { queue, offset, limit })),
 
-    async *list(state, cursor, untilMs) {
-      let from = cursor ?? (untilMs === undefined ? undefined : `${untilMs} 0`);
-      do {
-        const entries = await page(server, state, from);
-        // The last entry starts the next page. A caller hasn't seen it yet, and so can't have removed it.
-        from = entries.length > 1 ? entries.pop()?.cursor : undefined;
-        yield* entries;
-      } while (from !== undefined);
-    },
+    list: (state, cursor, untilMs) =>
+      listedInPages(cursor ?? (untilMs === undefined ? undefined : `${untilMs} 0`), (from) =>
+        page(server, state, from),
+      ),
 
     blocked: async (prefix, side, from = { barrier: prefix }) =>
       blockedPageOf(await server.read('blocked', { prefix, side, ...from })),

@@ -19,7 +19,6 @@ import {
 import { workerRecordOf } from '../worker-record.ts';
 import { type ExchangeReply, encodeSettlements, exchangeOf } from './exchange.ts';
 import type { Listener } from './listener.ts';
-import { encodeDeadSet } from './moves.ts';
 import { queueStates } from './queues.ts';
 import { Server, type ServerOptions } from './server.ts';
 import type { Target } from './target.ts';
@@ -81,8 +80,7 @@ export class PostgresSession implements Session {
     const token = `${this.#nonce}${claim}`;
     const { id: worker, leaseMs } = this.#worker;
     const reply = await this.#server.write<ExchangeReply>('exchange', {
-      ...encodeSettlements(settlements),
-      deadSet: encodeDeadSet(this.#server.options),
+      ...encodeSettlements(settlements, this.#server.options),
       ...(plan && {
         plan: { ...plan, limits: Object.fromEntries(plan.limits) },
         worker,

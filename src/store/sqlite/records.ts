@@ -1,6 +1,12 @@
 import { isKept } from '../../job/destination.ts';
 import type { Entry } from '../commit.ts';
-import type { ListedEntry, ListedState, Position, Records } from '../inspection.ts';
+import {
+  type ListedEntry,
+  type ListedState,
+  listedInPages,
+  type Position,
+  type Records,
+} from '../inspection.ts';
 import { blockedPage, positionAtBarrier } from './barriers.ts';
 import type { Bell } from './bell.ts';
 import { sqliteCommitter } from './commit.ts';
@@ -101,15 +107,10 @@ export function sqliteRecords(transactions: Transactions, watchersBell: Bell): R
         inRunOrder(transaction, queue, offset, limit).map((row) => queuedEntry({ ...row, queue })),
       ),
 
-    async *list(state, cursor, untilMs) {
-      let from = cursor ?? untilMs?.toString();
-      do {
-        const entries = await transactions.read((transaction) => page(transaction, state, from));
-        // The last entry starts the next page. A caller hasn't seen it yet, and so can't have removed it.
-        from = entries.length > 1 ? entries.pop()?.cursor : undefined;
-        yield* entries;
-      } while (from !== undefined);
-    },
+    list: (state, cursor, untilMs) =>
+      listedInPages(cursor ?? untilMs?.toString(), (from) =>
+        transactions.read((transaction) => page(transaction, state, from)),
+      ),
 
     blocked: (prefix, side, from) =>
       transactions.read((transaction) => blockedPage(transaction, prefix, side, from)),
