@@ -92,3 +92,23 @@ test('beside an open transaction that has enqueued, a call reads none of what th
     })
     .toBeLessThan(20);
 });
+
+test('a step of admitting jobs reads no more when ten times as many are in the inbox', async () => {
+  const pagesOfAStep = async (jobs) => {
+    const url = postgresUrl('direct');
+    await (await openClient(url)).queues();
+    const db = await openConnection(
+      url,
+      `SET search_path = ${schemaIn(url)}`,
+      `SELECT count(enqueue('Any')) FROM generate_series(1, ${jobs})`,
+      'BEGIN; SAVEPOINT s',
+    );
+    const step = "SELECT answer('admit', to_jsonb(inbox_end()), true)";
+    expect((await db.query(step)).rows).toEqual([{ answer: 'false' }]);
+    await db.query('ROLLBACK TO s');
+    const pages = await pagesReadBy(db, step);
+    await db.query('ROLLBACK');
+    return pages;
+  };
+  expect(await pagesOfAStep(20_000)).toBeLessThan((await pagesOfAStep(2000)) * 1.4);
+});

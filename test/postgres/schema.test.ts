@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect, promisify } from 'node:util';
 import { connect, defineJob } from 'fairturn';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { postgresProgram } from '../../scripts/install-programs.mjs';
 import { PASSWORD, sql } from '../chaos/postgres.mjs';
 import { expectCliError, runCli } from '../support/cli.ts';
@@ -80,6 +80,24 @@ test("it works whatever the database's defaults are", async () => {
   await Promise.all(clients.map((client) => drain(client, { jobs: [job], concurrency: 5 })));
   expect([ran.length, new Set(ran).size]).toEqual([800, 800]);
   expect(await runsJobs(clients[0])).toBe(true);
+});
+
+test('a client hears of changes again after the schema was dropped and made anew', async () => {
+  const url = postgresUrl('direct');
+  const client = await openClient(url);
+  await client.queues();
+  const hinted = new Set();
+  const watch = (await client.core.ready()).records.watch((ids = []) => ids.forEach((id) => hinted.add(id)));
+  onTestFinished(() => watch.close());
+  await expect.poll(() => watch.isListening).toBe(true);
+
+  await admin(`DROP SCHEMA ${schemaIn(url)} CASCADE`);
+  const other = await openClient(url);
+  const id = await other.enqueue('Any', 1, { delay: '1h' });
+  await watch.mark([id]);
+  await expect
+    .poll(async () => (await other.job(id).reschedule({ delay: '2h' })) && hinted.has(id), { interval: 100 })
+    .toBe(true);
 });
 
 test('a dump restores whole, with what was still in the inbox', async () => {
