@@ -87,9 +87,10 @@ test.for(['empty', 'nearly empty'])(
       for (const table of wideReadsIn(Plan))
         offenders.add(`${table}: ${text.replace(/\s+/g, ' ').slice(0, 150)}`);
     };
-    const postgres = new pg.Pool({ connectionString: url }).on('connect', (client) =>
-      client.on('notice', hear),
-    );
+    const postgres = new pg.Pool({ connectionString: url })
+      .on('connect', (client) => client.on('notice', hear))
+      // `end` doesn't wait for its sockets, so dropping the database may still find them.
+      .on('error', () => {});
     onTestFinished(() => postgres.end());
     await exercise(await openClient(undefined, { postgres }), url);
     expect(statements.size).toBeGreaterThan(100);
