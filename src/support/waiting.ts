@@ -29,6 +29,16 @@ export async function repeat(step: () => Promise<number>, signal: AbortSignal): 
   while (!signal.aborted) await sleep(await step(), signal);
 }
 
+/** Gives a `task` whose runs never overlap: each call waits for those before it. */
+export function oneAtATime(task: () => Promise<unknown>): () => Promise<void> {
+  let running: Promise<unknown> | undefined;
+  return async () => {
+    while (running) await running.catch(() => {});
+    running = task().finally(() => (running = undefined));
+    await running;
+  };
+}
+
 /** How long to rest after `failures` failures in a row. The cap keeps recovery quick. */
 export function retryDelayMs(failures: number): number {
   return Math.min(25 * 2 ** failures, 500) * (1 + Math.random() / 4);

@@ -3,7 +3,7 @@ import type { Session, Upkeep } from '../../store/session.ts';
 import { need, type Store } from '../../store/store.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
-import { repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
+import { oneAtATime, repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
 import type { HistoryMeter } from '../heartbeat/history-meter.ts';
 import type { WorkerConfig } from '../options.ts';
 import type { Outage } from '../outage.ts';
@@ -89,10 +89,11 @@ export class Chores {
   every(name: string, intervalMs: number, chore: () => Promise<unknown>): void {
     const { outage } = this.#parts;
     let failures = 0;
-    this.#chores.push(chore);
+    const run = oneAtATime(async () => this.signal.aborted || chore());
+    this.#chores.push(run);
     void repeat(async () => {
       try {
-        await chore();
+        await run();
         outage.succeeded(name);
         failures = 0;
         return intervalMs;
@@ -103,9 +104,9 @@ export class Chores {
     }, this.signal);
   }
 
-  /** Does every chore once more, now. */
+  /** Does every chore once more. A run that is under way ends first, or this one might take its work for done. */
   async catchUp(): Promise<void> {
-    for (const chore of this.#chores) if (!this.signal.aborted) await chore();
+    for (const chore of this.#chores) await chore();
   }
 
   #plan(upkeep: Upkeep): void {
