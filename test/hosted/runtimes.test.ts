@@ -106,7 +106,11 @@ describe.for(RUNTIMES)('under $name', ({ scope, path, flags }) => {
       await expect.poll(leaseEnd).toBeGreaterThan(before + 1000);
       writeFileSync(join(cwd, 'release'), '');
 
-      const { status, stdout, stderr } = await program.exited;
+      // A client's idle watch closes by itself only later than this poll gives up.
+      let exit;
+      void program.exited.then((ended) => (exit = ended));
+      await expect.poll(() => exit).toBeDefined();
+      const { status, stdout, stderr } = exit;
       const lines = [
         'priority 3',
         'priority 2',

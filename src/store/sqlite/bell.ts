@@ -31,7 +31,13 @@ export class Bell {
     if (!this.#watcher) {
       this.#quietly((file) => {
         writeFileSync(file, '', { flag: 'a' });
-        this.#watcher = watch(file, { persistent: false }, () => this.#tell()).on('error', () => {});
+        const watcher = watch(file, () => {
+          // Deno ignores `persistent: false`, and forgets `unref` after each event.
+          queueMicrotask(() => watcher.unref());
+          this.#tell();
+        });
+        this.#watcher = watcher.on('error', () => {});
+        watcher.unref();
       });
     }
     return () => {
