@@ -7,7 +7,7 @@ import { scratchFolder } from '../support/scratch.ts';
 
 const page = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
 
-test('the examples of docs/cli.md run, in order, in an empty folder', async () => {
+test('the examples of docs/cli.md run, in order, in an empty folder', { timeout: 180_000 }, async () => {
   const blocks = [...page.matchAll(/^```sh\r?\n(.*?)^```/gms)].map(([, lines]) => lines);
   const script = ['fairturn() { "$NODE" "$CLI" "$@"; }', ...blocks].join('\n');
   const cwd = scratchFolder();

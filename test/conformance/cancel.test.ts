@@ -2,7 +2,7 @@ import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { eventsOf, failingJob, gatedJob, numbered, recordingJob } from '../support/jobs.ts';
-import { forEachStore } from '../support/stores.ts';
+import { forEachStore, LONG } from '../support/stores.ts';
 
 const NEEDS = ['cancel'];
 
@@ -67,14 +67,20 @@ forEachStore((conforms) => {
     },
   );
 
-  conforms('cancels a job that snoozes and starts again during the call', NEEDS, async ({ client, open }) => {
-    const job = defineJob({ name: 'Snoozer', keep: '1h', run: (_, { snooze }) => snooze('0ms') });
-    const ids = await client.enqueueMany(job, numbered('job', 200));
-    await client.work({ jobs: [job], concurrency: 200 });
-    const other = await open();
-    for (const id of ids) expect(await other.job(id).cancel()).toBe(true);
-    for (const id of ids) await expect.poll(async () => (await other.job(id).get()).state).toBe('cancelled');
-  });
+  conforms(
+    'cancels a job that snoozes and starts again during the call',
+    NEEDS,
+    async ({ client, open }) => {
+      const job = defineJob({ name: 'Snoozer', keep: '1h', run: (_, { snooze }) => snooze('0ms') });
+      const ids = await client.enqueueMany(job, numbered('job', 200));
+      await client.work({ jobs: [job], concurrency: 200 });
+      const other = await open();
+      for (const id of ids) expect(await other.job(id).cancel()).toBe(true);
+      for (const id of ids)
+        await expect.poll(async () => (await other.job(id).get()).state).toBe('cancelled');
+    },
+    LONG,
+  );
 
   conforms('leaves a finished or dead job as it is', NEEDS, async ({ client }) => {
     const jobs = { completed: recordingJob({ keep: '1h' }).job, dead: failingJob({ retry: 0 }) };

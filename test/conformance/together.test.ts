@@ -3,7 +3,7 @@ import { defineJob, strictPriority } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { eventsOf, gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
-import { forEachStore } from '../support/stores.ts';
+import { forEachStore, LONG } from '../support/stores.ts';
 
 const NEEDS = ['dynamic queues', 'limits'];
 
@@ -22,7 +22,7 @@ forEachStore((conforms) => {
       await client.enqueueMany('Job', numbered('quick', 950), { tenant: 'quick' });
       const strategy = () => ({ next: () => (quick.ran.length < 900 ? ['default'] : []) });
       const second = await client.work({ jobs: [quick.job], concurrency: 1, strategy });
-      await expect.poll(() => quick.ran).toHaveLength(900);
+      await expect.poll(() => quick.ran, { timeout: 90_000 }).toHaveLength(900);
       await second.stop();
 
       await client.enqueue('Job', 'new', { tenant: 'new' });
@@ -35,6 +35,7 @@ forEachStore((conforms) => {
       const others = ran.filter((input) => input !== 'new').map((input) => input[0]);
       expect(others.join('')).toMatch(/^b{0,2}(qb){50}b+$/);
     },
+    LONG,
   );
 
   conforms(

@@ -71,17 +71,20 @@ const STORES = (process.env.FAIRTURN_TEST_STORES || 'sqlite,redis,postgres,sqs')
   throw new Error(`FAIRTURN_TEST_STORES names "${name}". Choose from: ${Object.keys(BY_NAME).join(', ')}.`);
 });
 
+/** The options of a test that makes thousands of calls, one after another. */
+export const LONG = { timeout: 180_000 };
+
 /**
- * Declares the same tests for every store. `conforms(title, needs, body)` runs `body` with a client on an
+ * Declares the same tests for every store. `conforms(title, needs, body, options?)` runs `body` with a client on an
  * empty store, or skips it, saying which of `needs` the store lacks.
  */
 export function forEachStore(declare) {
   describe.each(STORES)('$name', (store) => {
     store.prepare?.();
-    declare((title, needs, body) => {
+    declare((title, needs, body, options = {}) => {
       const lacking = needs.filter((feature) => store.lacks.includes(feature));
       if (lacking.length > 0) return test.skip(`${title} [not supported: ${lacking.join(', ')}]`);
-      return test(title, async () => {
+      return test(title, options, async () => {
         const url = await store.create();
         await body({
           url,
