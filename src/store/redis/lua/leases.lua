@@ -35,7 +35,10 @@ end
 
 local function renew(worker, leaseMs) redis.call('ZADD', KEY, 'GT', base.nowMs() + leaseMs, worker) end
 
+-- The last of a worker's calls that may no longer claim.
+local function fenceOf(worker) return tonumber(redis.call('HGET', FENCES, worker) or 0) end
+
 return {
   KEY = KEY, FENCES = FENCES, PROGRESS = PROGRESS, textOf = textOf, parse = parse, hasFlag = hasFlag,
-  addFlag = addFlag, renew = renew,
+  addFlag = addFlag, renew = renew, fenceOf = fenceOf,
 }

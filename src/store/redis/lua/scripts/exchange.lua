@@ -7,7 +7,7 @@ local reply = require('reply')
 local refused = request.keys and require('settle').settle(request)
 local hasClaimed, offers, isDry = true, nil, false
 -- A claim that was given up for lost may still arrive. The worker would never hear of its jobs.
-if request.plan and request.call > tonumber(redis.call('HGET', leases.FENCES, request.worker) or 0) then
+if request.plan and request.call > leases.fenceOf(request.worker) then
   hasClaimed, offers, isDry = pcall(require('claim').claim, request.plan)
 end
 -- What was settled must be counted, even if the claim failed.

@@ -3,5 +3,6 @@
 local request = require('base').request
 local leases = require('leases')
 
-redis.call('HSET', leases.FENCES, request.worker, request.call)
+-- A fence may itself arrive late, after a higher one.
+redis.call('HSET', leases.FENCES, request.worker, math.max(request.call, leases.fenceOf(request.worker)))
 leases.renew(request.worker, request.leaseMs)
