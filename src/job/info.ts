@@ -3,7 +3,16 @@ import { type Attempt, attemptsOf, MOST_ATTEMPTS } from './attempts.ts';
 import { storedStack } from './failure.ts';
 import { storedInput } from './input.ts';
 import { parentIdOf } from './lineage.ts';
-import { expiresAtMsOf, isJunk, type Job, type Junk, metaOf, statedCostOf, textField } from './payload.ts';
+import {
+  expiresAtMsOf,
+  isJunk,
+  type Job,
+  type Junk,
+  metaOf,
+  statedCostOf,
+  textField,
+  timeField,
+} from './payload.ts';
 import type { StepInfo } from './steps.ts';
 
 export const JOB_STATES = [
@@ -111,6 +120,12 @@ function lastProgressOf(job: Job): Pick<JobInfo, 'progress'> {
   }
 }
 
+/** A run that suspends its job logs no attempt. */
+function lastStartOf(job: Job, log: readonly Attempt[]): Date | undefined {
+  const [logged, suspendedMs] = [log.at(-1)?.startedAt, timeField(job.fields.fairturn_started_at)];
+  return suspendedMs && suspendedMs > (logged?.getTime() ?? 0) ? new Date(suspendedMs) : logged;
+}
+
 /** One that was cancelled while it ran is no failure, but it did begin. */
 function attemptsBegun(failures: number, state: JobState, log: readonly Attempt[]): number {
   const hasOneMore = log.length > Math.min(failures, MOST_ATTEMPTS - 1);
@@ -133,7 +148,7 @@ export function jobInfo(job: Job | Junk, { state, atMs, progress, result }: Wher
 
   const attemptLog = attemptsOf(job);
   const error = errorOf(job, attemptLog);
-  const startedAt = hasEnded && attemptLog.at(-1)?.startedAt;
+  const startedAt = hasEnded && lastStartOf(job, attemptLog);
   const expiresAtMs = expiresAtMsOf(job);
   const meta = metaOf(job);
   const sequence = textField(job.fields.fairturn_sequence);

@@ -20,6 +20,15 @@ import { gatedJob } from '../support/jobs.ts';
 import { remainsIn } from '../support/remains.ts';
 import { forEachStore } from '../support/stores.ts';
 
+/** Ends a worker's only lease behind its back, as recovery would. */
+async function takeJobFrom(client, { id }, destinationOf) {
+  const identity = { id, queues: [], leaseMs: 60_000 };
+  const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
+  const [lease] = await session.unknownLeases(() => false);
+  await session.exchange([{ lease, destination: destinationOf(readJob(lease.payload, lease.queue)) }]);
+  session.close();
+}
+
 /** A root, `width` middles in its own queue, and `leaves` under each of those in the queue `kids`. */
 function tree(width, leaves, leafOptions) {
   const leaf = doublingJob(leafOptions);
@@ -122,19 +131,30 @@ forEachStore((conforms) => {
     });
   }
 
-  conforms('a parent that is cancelled while it waits keeps its last progress', FLOWS, async ({ client }) => {
-    const parent = defineJob({
-      name: 'Parent',
-      keep: '1h',
-      async run(_, job) {
-        await job.progress(0.5);
-        await job.child('only', 'Child', 1, { queue: 'kids' });
-      },
-    });
-    const handle = client.job(await suspend(client, [parent]));
-    await handle.cancel();
-    expect(await handle.get()).toMatchObject({ state: 'cancelled', progress: 0.5 });
-  });
+  conforms(
+    'a parent that is cancelled while it waits keeps its last start and progress',
+    FLOWS,
+    async ({ client }) => {
+      const parent = defineJob({
+        name: 'Parent',
+        keep: '1h',
+        backoff: () => '20ms',
+        async run(_, job) {
+          if (job.attempt === 1) throw new Error('once');
+          await job.progress(0.5);
+          await job.child('only', 'Child', 1, { queue: 'kids' });
+        },
+      });
+      const handle = client.job(await client.enqueue(parent));
+      await client.work({ jobs: [parent] });
+      await expect.poll(async () => (await handle.get()).state).toBe('blocked');
+      await handle.cancel();
+      const { state, progress, startedAt, attemptLog } = await handle.get();
+      expect({ state, progress }).toEqual({ state: 'cancelled', progress: 0.5 });
+      expect(attemptLog).toHaveLength(1);
+      expect(+startedAt).toBeGreaterThan(+attemptLog[0].startedAt);
+    },
+  );
 
   conforms(
     'cancel keeps the descendants that ask to be kept, and delete removes dead ones',
@@ -197,20 +217,7 @@ forEachStore((conforms) => {
     const id = await client.enqueue(parent.job);
     const worker = await client.work({ jobs: [parent.job], concurrency: 1 });
     await expect.poll(async () => (await client.queue('kids').stats()).waiting).toBe(1);
-    const identity = { id: worker.id, queues: [], leaseMs: 60_000 };
-    const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
-    const [lease] = await session.unknownLeases(() => false);
-    await session.exchange([
-      {
-        lease,
-        destination: {
-          to: 'dead',
-          atMs: Date.now(),
-          job: { id, queue: lease.queue, payload: String(lease.payload) },
-        },
-      },
-    ]);
-    session.close();
+    await takeJobFrom(client, worker, (job) => ({ to: 'dead', atMs: Date.now(), job }));
     parent.gate.resolve();
     await expect.poll(() => codes).toEqual(['LEASE_LOST', 'LEASE_LOST']);
     expect((await client.job(id).get()).steps.map(({ name }) => name)).toEqual(['early']);
@@ -232,11 +239,7 @@ forEachStore((conforms) => {
       await drain(client, { jobs: [double] });
       const frozen = await (await open()).work({ jobs: [parent], concurrency: 1 });
       await expect.poll(() => runs).toBe(2);
-      const identity = { id: frozen.id, queues: [], leaseMs: 60_000 };
-      const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
-      const [lease] = await session.unknownLeases(() => false);
-      await session.exchange([{ lease, destination: handedBack(readJob(lease.payload, lease.queue)) }]);
-      session.close();
+      await takeJobFrom(client, frozen, handedBack);
       frozen.quiet();
       await drain(client, { jobs: [parent] });
       expect(await stateOf(client, id)).toBe('completed');

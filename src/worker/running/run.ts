@@ -2,7 +2,7 @@
 import { addingAttempt } from '../../job/attempts.ts';
 import type { LogLines } from '../../job/logs.ts';
 import type { Edits } from '../../job/payload-editor.ts';
-import { edited, type Job } from '../../job/payload.ts';
+import { edited, type Job, timeText } from '../../job/payload.ts';
 import type { Lease } from '../../store/session.ts';
 import { FairturnError } from '../../support/errors.ts';
 
@@ -39,10 +39,13 @@ export function withLogs({ job, run }: Claimed): Job {
 }
 
 /** For a run that suspends its job, which may then be cancelled or expire without another. */
-export function withProgress(claimed: Claimed): Job {
-  const progress = claimed.run?.progress;
-  const job = withLogs(claimed);
-  return progress === undefined ? job : edited(job, { fairturn_progress: JSON.stringify(progress) });
+export function withLastRun({ job, run }: Claimed): Job {
+  if (!run) return job;
+  return edited(job, {
+    ...run.lines?.addedTo(job),
+    ...(run.progress !== undefined && { fairturn_progress: JSON.stringify(run.progress) }),
+    fairturn_started_at: timeText(run.startedAtMs),
+  });
 }
 
 export function withAttempt({ job, run }: Claimed, error: Error | undefined, more?: Edits): Job {
