@@ -16,17 +16,30 @@ const COMMON = {
 };
 
 /** These leave their process as they found it, so one file follows another in it, with its modules loaded and warm. */
-const SHARED = ['test/{cli,config,conformance,job,scheduling,simulation,sqs}/*.test.ts'];
+const SHARED = [
+  'test/{cli,client,config,conformance,formats,job,postgres,redis,scheduling,simulation,sqlite,sqs}/*.test.ts',
+];
+/** These give Redis's scripts a virtual clock, so they can share a process only with each other. */
+const MODEL = ['test/model/{fairness,holds,limits,order,promises}.test.ts'];
+const WARM = { isolate: false, restoreMocks: true, unstubEnvs: true };
 
 /** They start in the order of their names, which leaves short files for the end. */
 const PROJECTS = [
-  { name: 'isolated', include: ['test/**/*.test.ts'], exclude: [...SHARED, '**/node_modules'] },
-  { name: 'shared', include: SHARED, isolate: false, restoreMocks: true, unstubEnvs: true },
+  { name: 'isolated', include: ['test/**/*.test.ts'], exclude: [...SHARED, ...MODEL, '**/node_modules'] },
+  { name: 'model', include: MODEL, ...WARM },
+  { name: 'shared', include: SHARED, ...WARM },
 ];
+
+const THRIFTY = {
+  // Few functions run for long enough in a test to repay the optimising compiler.
+  execArgv: ['--no-opt'],
+  // Where a machine sets this, each of a thousand short processes would parse every root certificate.
+  env: { ...COMMON.env, NODE_EXTRA_CA_CERTS: '' },
+};
 
 const SUITE = {
   globalSetup: 'test/support/shared-servers.mjs',
-  projects: PROJECTS.map((project) => ({ test: { ...COMMON, ...project } })),
+  projects: PROJECTS.map((project) => ({ test: { ...COMMON, ...THRIFTY, ...project } })),
 };
 
 /** These need the repository's history or a registry, so each has a command of its own. */

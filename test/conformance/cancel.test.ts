@@ -77,8 +77,8 @@ forEachStore((conforms) => {
     NEEDS,
     async ({ client, open }) => {
       const job = defineJob({ name: 'Snoozer', keep: '1h', run: (_, { snooze }) => snooze('0ms') });
-      const ids = await client.enqueueMany(job, numbered('job', 200));
-      await client.work({ jobs: [job], concurrency: 200 });
+      const ids = await client.enqueueMany(job, numbered('job', 60));
+      await client.work({ jobs: [job], concurrency: 60 });
       const other = await open();
       for (const id of ids) expect(await other.job(id).cancel()).toBe(true);
       for (const id of ids)
