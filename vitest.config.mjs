@@ -30,16 +30,12 @@ const PROJECTS = [
   { name: 'shared', include: SHARED, ...WARM },
 ];
 
-const THRIFTY = {
-  // Few functions run for long enough in a test to repay the optimising compiler.
-  execArgv: ['--no-opt'],
-  // Where a machine sets this, each of a thousand short processes would parse every root certificate.
-  env: { ...COMMON.env, NODE_EXTRA_CA_CERTS: '' },
-};
+/** Where a machine sets this, each of a thousand short processes would parse every root certificate. */
+const env = { ...COMMON.env, NODE_EXTRA_CA_CERTS: '' };
 
 const SUITE = {
   globalSetup: 'test/support/shared-servers.mjs',
-  projects: PROJECTS.map((project) => ({ test: { ...COMMON, ...THRIFTY, ...project } })),
+  projects: PROJECTS.map((project) => ({ test: { ...COMMON, env, ...project } })),
 };
 
 /** These need the repository's history or a registry, so each has a command of its own. */

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { postgres, redis, sqlite } from '../support/stores.ts';
+import { redis, sqlite, usuallyOn } from '../support/stores.ts';
 import { isRunning, supervisedProject } from './supervisor-support.ts';
 
 async function setUp(store = sqlite, files = {}) {
@@ -16,7 +16,7 @@ async function setUp(store = sqlite, files = {}) {
   };
 }
 
-describe.each([sqlite, redis, postgres])('on $name', (store) => {
+describe.each(usuallyOn(redis))('on $name', (store) => {
   test('a busy loop fails as a timeout, and the jobs beside it lose no attempt, even if their own time has passed', async () => {
     const { client, supervise, touch, reaches, resultOf } = await setUp(store);
     const timed = await client.enqueue('Timed');

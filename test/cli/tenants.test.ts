@@ -4,7 +4,7 @@ import { expectCliError, runCli } from '../support/cli.ts';
 import { holdWithJob } from '../support/hold-with-job.ts';
 import { numbered, waitingInputs } from '../support/jobs.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { postgres, redis, sqlite } from '../support/stores.ts';
+import { postgres, sqlite, usuallyOn } from '../support/stores.ts';
 import { asJson, cellsOf, cliOnStore, factsOf } from './fixture.ts';
 
 /** A dynamic queue with two jobs of acme, one of another tenant and one of none. */
@@ -28,7 +28,7 @@ async function expectQueueUntouched({ client, queue }, inputs = ALL) {
   expect((await waitingInputs(client)).toSorted()).toEqual(inputs);
 }
 
-describe.each([sqlite, redis, postgres])('on $name', (store) => {
+describe.each(usuallyOn(postgres))('on $name', (store) => {
   test("shows a tenant's figures, the limits that apply to it, and its next jobs", async () => {
     const { client, queue, run, json } = await withTenants(store);
     const urgent = await client.enqueue('Ask', 'urgent', { tenant: 'acme', priority: 1, cost: 70 });

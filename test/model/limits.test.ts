@@ -1,6 +1,7 @@
 // What is promised of rates and budgets, each as a property of its own.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { startStores } from './driver.ts';
 import {
   ANYTHING,
   adding,
@@ -245,36 +246,46 @@ test('more tenants than one call can look at open together, and all start and ar
   }),
 );
 
-test('a budget stays exact when its log is longer than one call may read', SLOW, () =>
-  onEachStore(async (ledger) => {
-    const { store } = ledger;
-    const count = 5400;
-    await ledger.configure({ change: { budget: { max: count, per: '10m' } } });
-    await store.enqueueAll(Array.from({ length: count }, (_, name) => ({ name })));
-    await store.enqueueAll([{ name: 'whole', cost: count }]);
-    for (let left = count; left > 0; left--) {
-      await ledger.wait({ ms: 1 });
-      await store.exchange([], 1);
-    }
-    const opensAt = ledger.now + LONGEST_MS;
-    let asked = 1;
-    for (; (await store.exchange([], 1)).length === 0; asked++) await ledger.wait({ ms: store.retryInMs });
-    expect(ledger.now).toBe(opensAt);
-    expect(asked).toBeLessThanOrEqual(4);
-  }),
-);
+/** Starts this many jobs on every store, one in each millisecond. */
+async function startOneByOne({ clock, onAll }, count) {
+  for (let left = count; left > 0; left--) {
+    await clock.advance(1);
+    await onAll((store) => store.exchange([], 1));
+  }
+}
 
-test('a start is given back however many have come after it', SLOW, () =>
-  onEachStore(async (ledger) => {
-    const { store } = ledger;
-    const max = 1100;
-    await ledger.configure({ change: { rate: { max, per: '10m' } } });
-    await store.enqueueAll(Array.from({ length: max + 10 }, (_, name) => ({ name })));
-    for (let left = max; left > 0; left--) {
-      await ledger.wait({ ms: 1 });
-      await store.exchange([], 1);
+test('a budget stays exact when its log is longer than one call may read', SLOW, async () => {
+  await (await startStores())(async (stores) => {
+    const { clock, drivers, onAll } = stores;
+    const count = 5400;
+    await onAll(async (store) => {
+      await store.queue.configure({ budget: { max: count, per: '10m' } });
+      await store.enqueueAll(Array.from({ length: count }, (_, name) => ({ name })));
+      await store.enqueueAll([{ name: 'whole', cost: count }]);
+    });
+    await startOneByOne(stores, count);
+    const lastStartMs = clock.now();
+    for (const store of drivers) {
+      // Back, for a store that has had no call since.
+      await clock.advance(lastStartMs - clock.now());
+      let asked = 1;
+      for (; (await store.exchange([], 1)).length === 0; asked++) await clock.advance(store.retryInMs);
+      expect(clock.now()).toBe(lastStartMs + LONGEST_MS);
+      expect(asked).toBeLessThanOrEqual(4);
     }
+  });
+});
+
+test('a start is given back however many have come after it', SLOW, async () => {
+  await (await startStores())(async (stores) => {
+    const max = 1100;
+    await stores.onAll(async (store) => {
+      await store.queue.configure({ rate: { max, per: '10m' } });
+      await store.enqueueAll(Array.from({ length: max + 10 }, (_, name) => ({ name })));
+    });
+    await startOneByOne(stores, max);
     const expired = [0, 1, 600, max - 1].map((name) => ({ name, outcome: 'expired' }));
-    expect(await store.exchange(expired, 10)).toHaveLength(expired.length);
-  }),
-);
+    for (const store of stores.drivers)
+      expect(await store.exchange(expired, 10)).toHaveLength(expired.length);
+  });
+});

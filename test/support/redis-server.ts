@@ -7,6 +7,7 @@ import { Redis } from 'ioredis';
 import { beforeAll, onTestFinished } from 'vitest';
 import { unusedPort } from '../chaos/children.mjs';
 import { RedisCluster } from '../chaos/cluster.mjs';
+import { RedisProcess } from '../chaos/redis.mjs';
 import { scratchFolder } from './scratch.ts';
 
 const PROGRAM = process.env.FAIRTURN_TEST_REDIS_SERVER ?? 'redis-server';
@@ -65,16 +66,21 @@ export async function startRedis(...flags) {
   return { url: `redis://127.0.0.1:${port}`, port, dir, redis, kill, start };
 }
 
-/** A cluster of three masters for the tests of a suite. Call the result inside a test. */
-export function sharedCluster() {
-  let cluster;
+/** Starts something for the tests of a suite, in a folder of its own. Call the result inside a test. */
+function forTheSuite(start) {
+  let started;
   beforeAll(async () => {
-    const dir = mkdtempSync(join(tmpdir(), 'fairturn-cluster-'));
-    cluster = await RedisCluster.start(dir);
+    const dir = mkdtempSync(join(tmpdir(), 'fairturn-redis-'));
+    started = await start(dir);
     return async () => {
-      await cluster.kill();
+      await started.kill();
       rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
     };
   });
-  return () => cluster;
+  return () => started;
 }
+
+export const sharedServer = () => forTheSuite((dir) => RedisProcess.start(dir, ['--databases', '100']));
+
+/** Of three masters. */
+export const sharedCluster = () => forTheSuite((dir) => RedisCluster.start(dir));

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { openClient } from './clients.ts';
 import { asUser, documentedAcl } from './documented-acl.ts';
 import { postgresUrl } from './postgres.ts';
-import { sharedCluster, startRedis } from './redis-server.ts';
+import { sharedCluster, sharedServer, startRedis } from './redis-server.ts';
 import { scratchFolder } from './scratch.ts';
 import { startLenientSqs } from './sqs.ts';
 
@@ -65,11 +65,31 @@ const cluster = {
   },
 };
 
-const BY_NAME = { sqlite, redis, postgres, sqs, cluster, acl };
+/** Starting a server and loading its scripts costs more than most tests, so a file's tests share one, each in a database. */
+const sharedRedis = {
+  ...redis,
+  prepare() {
+    const shared = sharedServer();
+    let database = 0;
+    this.create = async () => `${shared().url}/${database++}`;
+  },
+};
+
+const BY_NAME = { sqlite, redis: sharedRedis, postgres, sqs, cluster, acl };
 const STORES = (process.env.FAIRTURN_TEST_STORES || 'sqlite,redis,postgres,sqs').split(',').map((name) => {
   if (Object.hasOwn(BY_NAME, name)) return BY_NAME[name];
   throw new Error(`FAIRTURN_TEST_STORES names "${name}". Choose from: ${Object.keys(BY_NAME).join(', ')}.`);
 });
+
+/**
+ * For slow tests of what lies above the seam. They run on one store, or on each of the three that do everything when
+ * FAIRTURN_TEST_STORES names it.
+ */
+export function usuallyOn(store) {
+  const named = process.env.FAIRTURN_TEST_STORES?.split(',') ?? [];
+  const chosen = Object.entries({ sqlite, redis, postgres }).filter(([name]) => named.includes(name));
+  return chosen.length > 0 ? chosen.map(([, each]) => each) : [store];
+}
 
 /** The options of a test that makes thousands of calls, one after another. */
 export const LONG = { timeout: 180_000 };

@@ -3,12 +3,13 @@ import { defineJob } from 'fairturn';
 import { describe, expect, test } from 'vitest';
 import { drain, openClient } from '../support/clients.ts';
 import { gatedJob } from '../support/jobs.ts';
+import { postgres, usuallyOn } from '../support/stores.ts';
 import { mount, useBrowser } from './browser.ts';
-import { items, markup, STORES } from './fixture.ts';
+import { items, markup } from './fixture.ts';
 
 const open = useBrowser();
 
-describe.each(STORES)('on $name', (store) => {
+describe.each(usuallyOn(postgres))('on $name', (store) => {
   const connect = async (queues) => openClient(await store.create(), { queues });
 
   test("a queue's limits are edited and show their use, and a tenant is paused, limited and resumed", async () => {

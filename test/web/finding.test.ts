@@ -3,14 +3,15 @@ import { defineJob } from 'fairturn';
 import { describe, expect, test } from 'vitest';
 import { drain, openClient } from '../support/clients.ts';
 import { gatedJob } from '../support/jobs.ts';
+import { redis, usuallyOn } from '../support/stores.ts';
 import { mount, useBrowser } from './browser.ts';
-import { failJobs, items, jobsIn, markup, STORES } from './fixture.ts';
+import { failJobs, items, jobsIn, markup } from './fixture.ts';
 
 const open = useBrowser();
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const PHONE = { viewport: { width: 360, height: 700 } };
 
-describe.each(STORES)('on $name', (store) => {
+describe.each(usuallyOn(redis))('on $name', (store) => {
   const connect = async (queues) => openClient(await store.create(), { queues });
 
   test("a tenant's name finds its jobs in every queue and state, its limits, and why it waits", async () => {

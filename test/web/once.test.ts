@@ -2,8 +2,9 @@
 import { describe, expect, test } from 'vitest';
 import { openClient } from '../support/clients.ts';
 import { waitingInputs } from '../support/jobs.ts';
+import { sqlite, usuallyOn } from '../support/stores.ts';
 import { mount, useBrowser } from './browser.ts';
-import { failJobs, items, jobsIn, STORES } from './fixture.ts';
+import { failJobs, items, jobsIn } from './fixture.ts';
 
 const open = useBrowser();
 
@@ -80,7 +81,7 @@ test('a double click selects no text, which would hold updates', async () => {
   expect(await page.evaluate(() => getSelection().isCollapsed)).toBe(true);
 });
 
-describe.each(STORES)('on $name', (store) => {
+describe.each(usuallyOn(sqlite))('on $name', (store) => {
   test('Delete all and Clear leave the jobs that came after the question', async () => {
     const client = await openClient(await store.create(), { queues: { ranked: { dynamic: true } } });
     const late = (length, options) => client.enqueueMany('Late', items(length, options));

@@ -5,9 +5,9 @@ import { spawnProgram } from '../support/cli.ts';
 import { drain, openClient } from '../support/clients.ts';
 import { gatedJob } from '../support/jobs.ts';
 import { startRedis } from '../support/redis-server.ts';
-import { sqlite } from '../support/stores.ts';
+import { sqlite, usuallyOn } from '../support/stores.ts';
 import { mount, useBrowser } from './browser.ts';
-import { failJobs, items, STORES, skippingClient } from './fixture.ts';
+import { failJobs, items, skippingClient } from './fixture.ts';
 
 const open = useBrowser();
 
@@ -22,7 +22,7 @@ async function doomedWorker(url, client, lease) {
   return () => (worker.kill('SIGKILL'), worker.exited);
 }
 
-describe.each(STORES)('on $name', (store) => {
+describe.each(usuallyOn(sqlite))('on $name', (store) => {
   async function setUp(queues) {
     const url = await store.create();
     const client = await openClient(url, { queues });
