@@ -5,7 +5,7 @@ const COMMON = {
   server: { deps: { external: [/\/dist\//] } },
   testTimeout: 60_000,
   hookTimeout: 60_000,
-  expect: { poll: { timeout: 20_000, interval: 10 } },
+  expect: { poll: { timeout: 20_000, interval: 20 } },
   env: {
     FAIRTURN_URL: '',
     AWS_ACCESS_KEY_ID: 'test',
@@ -30,13 +30,18 @@ const PROJECTS = [
   { name: 'shared', include: SHARED, ...WARM },
 ];
 
-/** Where a machine sets this, each of a thousand short processes would parse every root certificate. */
-const env = { ...COMMON.env, NODE_EXTRA_CA_CERTS: '' };
-
-const SUITE = {
-  globalSetup: 'test/support/shared-servers.mjs',
-  projects: PROJECTS.map((project) => ({ test: { ...COMMON, env, ...project } })),
-};
+function suite(mode) {
+  const env = {
+    ...COMMON.env,
+    FAIRTURN_TEST_THOROUGH: mode === 'thorough' ? '1' : '',
+    // Where a machine sets this, each of a thousand short processes would parse every root certificate.
+    NODE_EXTRA_CA_CERTS: '',
+  };
+  return {
+    globalSetup: 'test/support/shared-servers.mjs',
+    projects: PROJECTS.map((project) => ({ test: { ...COMMON, env, ...project } })),
+  };
+}
 
 /** These need the repository's history or a registry, so each has a command of its own. */
 const APART = {
@@ -46,5 +51,5 @@ const APART = {
 
 export default defineConfig(({ mode }) => ({
   // A test spends a third to a half of its time waiting, so two cores need five.
-  test: { maxWorkers: 5, ...(APART[mode] ?? SUITE) },
+  test: { maxWorkers: 5, ...(APART[mode] ?? suite(mode)) },
 }));

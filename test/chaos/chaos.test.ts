@@ -1,7 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { sized } from '../support/effort.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { runChaos } from './chaos.mjs';
 import { OF_A_CLUSTER } from './faults.mjs';
+
+const [JOBS, FAULTS] = sized([1000, 6], [2000, 10]);
 
 const run = (options) => runChaos({ seed: 1, folder: scratchFolder(), ...options });
 
@@ -9,23 +12,23 @@ describe('a short chaos run', { timeout: 240_000 }, () => {
   test.for(['sqlite', 'redis', 'postgres'])(
     'on %s loses nothing, and repeats no job without cause',
     async (store) => {
-      const { failures, jobs, faults, sequenced } = await run({ store, jobs: 2000, faults: 10 });
+      const { failures, jobs, faults, sequenced } = await run({ store, jobs: JOBS, faults: FAULTS });
       expect(failures).toEqual([]);
-      expect(jobs.accepted).toBe(2000);
-      expect(sequenced).toBeGreaterThan(300);
-      expect(Object.values(faults).reduce((sum, count) => sum + count)).toBe(10);
+      expect(jobs.accepted).toBe(JOBS);
+      expect(sequenced).toBeGreaterThan(JOBS * 0.15);
+      expect(Object.values(faults).reduce((sum, count) => sum + count)).toBe(FAULTS);
     },
   );
 
   test('on a cluster loses nothing while its slot moves and its master changes', async () => {
     const { failures, jobs, faults } = await run({
       store: 'cluster',
-      jobs: 2000,
+      jobs: JOBS,
       faults: 5,
       menu: OF_A_CLUSTER,
     });
     expect(failures).toEqual([]);
-    expect(jobs.accepted).toBe(2000);
+    expect(jobs.accepted).toBe(JOBS);
     expect(Object.keys(faults)).toEqual(['master killed', 'planned failover', 'slot moved']);
   });
 

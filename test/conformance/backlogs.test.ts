@@ -3,10 +3,12 @@ import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import { skewClock } from '../support/clock.ts';
+import { sized } from '../support/effort.ts';
 import { numbered, recordingJob } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
 
 const DAY_MS = 86_400_000;
+const SCHEDULES = sized(3000, 10_000);
 
 /** A client for which it is an hour ago. */
 async function openEarlier(url) {
@@ -44,7 +46,7 @@ forEachStore((conforms) => {
     async ({ client, url }) => {
       const earlier = await openEarlier(url);
       const { job, ran } = recordingJob();
-      await earlier.enqueueMany('Old', numbered('old', 15_000), { queue: 'other', delay: '1m' });
+      await earlier.enqueueMany('Old', numbered('old', sized(6000, 15_000)), { queue: 'other', delay: '1m' });
       await earlier.enqueue(job, 'last', { delay: '2m' });
       await drain(client, { jobs: [job] });
       expect(ran).toEqual(['last']);
@@ -60,7 +62,7 @@ forEachStore((conforms) => {
         name: 'Urgent',
         run: async () => void ticked.push(await sizeOf(client, 'ticks')),
       });
-      const schedules = numbered('tick', 10_000, { job, queue: 'ticks', every: '40m' });
+      const schedules = numbered('tick', SCHEDULES, { job, queue: 'ticks', every: '40m' });
       await drain(await openEarlier(url), { jobs: [job], schedules });
       await client.enqueue(job);
       await client.work({ jobs: [job], schedules });
@@ -69,10 +71,10 @@ forEachStore((conforms) => {
         .poll(async () => (await client.schedules()).filter(({ lastRunAt }) => lastRunAt).length, {
           interval: 500,
         })
-        .toBe(10_000);
+        .toBe(SCHEDULES);
       expect(ticked).toHaveLength(1);
-      expect(ticked[0]).toBeLessThan(10_000);
-      expect(await sizeOf(client, 'ticks')).toBe(10_000);
+      expect(ticked[0]).toBeLessThan(SCHEDULES);
+      expect(await sizeOf(client, 'ticks')).toBe(SCHEDULES);
     },
   );
 

@@ -1,6 +1,7 @@
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
+import { sized } from '../support/effort.ts';
 import { eventsOf, failingJob, gatedJob, numbered, recordingJob } from '../support/jobs.ts';
 import { forEachStore, LONG } from '../support/stores.ts';
 
@@ -77,8 +78,8 @@ forEachStore((conforms) => {
     NEEDS,
     async ({ client, open }) => {
       const job = defineJob({ name: 'Snoozer', keep: '1h', run: (_, { snooze }) => snooze('0ms') });
-      const ids = await client.enqueueMany(job, numbered('job', 60));
-      await client.work({ jobs: [job], concurrency: 60 });
+      const ids = await client.enqueueMany(job, numbered('job', sized(60, 200)));
+      await client.work({ jobs: [job], concurrency: ids.length });
       const other = await open();
       for (const id of ids) expect(await other.job(id).cancel()).toBe(true);
       for (const id of ids)

@@ -2,6 +2,7 @@
 import { defineJob, strictPriority } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
+import { sized } from '../support/effort.ts';
 import { eventsOf, gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { forEachStore, LONG } from '../support/stores.ts';
 
@@ -9,20 +10,21 @@ const NEEDS = ['dynamic queues', 'limits'];
 
 forEachStore((conforms) => {
   conforms(
-    'starts a newcomer among the next three, though a capped tenant has fallen 900 turns behind',
+    'starts a newcomer among the next three, though a capped tenant has fallen hundreds of turns behind',
     NEEDS,
     async ({ open }) => {
       const client = await open({ queues: { default: { dynamic: true, tenantConcurrency: 2 } } });
+      const behind = sized(200, 900);
       const slow = gatedJob({ name: 'Job' });
-      await client.enqueueMany('Job', numbered('big', 1000), { tenant: 'big' });
+      await client.enqueueMany('Job', numbered('big', behind + 100), { tenant: 'big' });
       const first = await client.work({ jobs: [slow.job], concurrency: 2 });
       await expect.poll(() => slow.started).toHaveLength(2);
 
       const quick = recordingJob({ name: 'Job' });
-      await client.enqueueMany('Job', numbered('quick', 950), { tenant: 'quick' });
-      const strategy = () => ({ next: () => (quick.ran.length < 900 ? ['default'] : []) });
+      await client.enqueueMany('Job', numbered('quick', behind + 50), { tenant: 'quick' });
+      const strategy = () => ({ next: () => (quick.ran.length < behind ? ['default'] : []) });
       const second = await client.work({ jobs: [quick.job], concurrency: 1, strategy });
-      await expect.poll(() => quick.ran, { timeout: 90_000 }).toHaveLength(900);
+      await expect.poll(() => quick.ran, { timeout: 90_000 }).toHaveLength(behind);
       await second.stop();
 
       await client.enqueue('Job', 'new', { tenant: 'new' });

@@ -1,7 +1,10 @@
 import { expect } from 'vitest';
+import { sized } from '../support/effort.ts';
 import { itemsOf, programPath, range, STORES, test, until } from './rig.ts';
 
-const JOBS = 100_000;
+const JOBS = sized(10_000, 100_000);
+/** Those that die fail twice, and the others that fail do so once. */
+const IN_ALL = { completed: JOBS - JOBS / 1000, failed: JOBS / 50 + JOBS / 1000, dead: JOBS / 1000 };
 
 test.for(STORES)(
   "history on %s agrees with three workers' ledgers, less what a killed one had not reported",
@@ -30,7 +33,7 @@ test.for(STORES)(
     await Promise.all(survivors.map(({ exited }) => exited));
 
     const buckets = await client.history();
-    for (const [event, inAll] of Object.entries({ completed: JOBS - 100, failed: 2100, dead: 100 })) {
+    for (const [event, inAll] of Object.entries(IN_ALL)) {
       const counted = buckets.reduce((sum, bucket) => sum + bucket[event], 0);
       const ofSurvivors = survivors.flatMap((worker) => worker.notes(event)).length;
       const ofKilled = killed.notes(event).map(({ atMs }) => atMs - seenAt);

@@ -71,7 +71,7 @@ test('tenants that wait at one priority stay within a turn each of their weighte
       }
     }),
   );
-  await fc.assert(property, seeded(25));
+  await fc.assert(property, seeded(16));
 });
 
 const ROOMY = { max: 1e9, per: '1m' };

@@ -124,7 +124,7 @@ test.for([sqlite, redis, postgres])(
       expect(await remainsIn(url)).toEqual([]);
       for (const { what } of trial.ledger) seen.add(what);
     });
-    await fc.assert(property, { ...seeded(10), endOnFailure: true });
+    await fc.assert(property, { ...seeded(6), endOnFailure: true });
     expect([...seen]).toEqual(
       expect.arrayContaining(['stepped', 'given', 'refused', 'dead', 'retried', 'removed']),
     );

@@ -25,7 +25,7 @@ import {
 
 test("nothing starts under a hold or a pause, or ahead of its tenant's next job", SLOW, async () => {
   await forAll(
-    12,
+    8,
     [windows, longHistory(...ANYTHING, HOLDING, PAUSING_TENANTS)],
     async (ledger, settings, steps) => {
       ledger.observe = (job) => {
@@ -47,7 +47,7 @@ test('the latest hold wins, the last pause wins, and a resume ends only its own'
     ...WAITING,
     weight: 1,
   });
-  await forAll(10, [steps], async (ledger, played) => {
+  await forAll(7, [steps], async (ledger, played) => {
     await ledger.play([
       dynamicWith({}),
       ...tenants.map((tenant) => ({ kind: 'add', count: 8, owner: { tenant } })),
@@ -84,7 +84,7 @@ test("the job that asked for a hold is its tenant's first of its priority afterw
   const after = fc.array(arrivals.arbitrary, { maxLength: 2 });
   const settings = fc.oneof(tenantLimits, fc.constant({ agingPerMinute: 1e-6 }));
   await forAll(
-    12,
+    8,
     [settings, before, index, fc.boolean(), after],
     async (ledger, change, steps, at, whole, later) => {
       await ledger.play([

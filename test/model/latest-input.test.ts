@@ -114,7 +114,7 @@ test.for([sqlite, redis, postgres])(
       expect(started).toEqual(started.toSorted((a, b) => stored.indexOf(a) - stored.indexOf(b)));
       expect(completed.filter((label) => label === stored.at(-1))).toHaveLength(1);
     });
-    await fc.assert(property, { ...seeded(30), endOnFailure: true });
+    await fc.assert(property, { ...seeded(20), endOnFailure: true });
     expect(trial.seen).toEqual(new Set(['replaced', 'rewritten', 'superseded', 'cancelled', 'lost a race']));
   },
 );

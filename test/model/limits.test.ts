@@ -28,7 +28,7 @@ test(
   'no window is ever exceeded, and a job that costs more than the whole has an empty one',
   SLOW,
   async () => {
-    await forAll(15, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
+    await forAll(10, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
       ledger.observe = (job) => {
         for (const account of job ? ledger.accountsOf(job) : [])
           expect(['rate', 'budget'].filter((kind) => !account.mayFit(kind, job, ledger.now))).toEqual([]);
@@ -42,7 +42,7 @@ test(
   'a claim comes back short only when nothing may start, and says no later a time than something can',
   SLOW,
   async () => {
-    await forAll(15, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
+    await forAll(10, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
       ledger.afterClaim = (jobs, slots) => {
         if (jobs.length === slots) return;
         expect(ledger.mustStart()).toBe(false);
@@ -57,7 +57,7 @@ test(
   'a worker that sleeps for as long as it is told misses nothing, and seldom wakes in vain',
   SLOW,
   async () => {
-    await forAll(10, [windows, history(...ANYTHING)], async (ledger, settings, steps) => {
+    await forAll(7, [windows, history(...ANYTHING)], async (ledger, settings, steps) => {
       await ledger.play([dynamicWith(settings), ...steps, { kind: 'resumeAll' }]);
       for (let inVain = 0; ledger.waiting.length > 0; ) {
         await ledger.end({ outcome: 'done' }, ledger.running);
@@ -80,7 +80,7 @@ test(
 test('a sleeping worker is woken by whatever lets a job start sooner than it was told', SLOW, async () => {
   const steps = longHistory(...ANYTHING, step(6, 'cancel', { index: fc.nat(2) }));
   const limits = fc.oneof(windows, fc.record({ budget: allowance(6, 12) }));
-  await forAll(12, [limits, steps], async (ledger, settings, played) => {
+  await forAll(8, [limits, steps], async (ledger, settings, played) => {
     await ledger.play([dynamicWith(settings)]);
     for (const next of played) {
       await ledger.take({ slots: 1000 });
@@ -117,7 +117,7 @@ test(
       adding(1, WEIGHTED, { count: fc.constantFrom(1, 3), costs, priority: fc.nat(1) }),
     );
     const lines = fc.constantFrom({}, { tenantConcurrency: 100 }, { tenantRate: { max: 100, per: '1m' } });
-    await forAll(6, [allowance(12, 20), lines, arrivals], async (ledger, budget, settings, steps) => {
+    await forAll(4, [allowance(12, 20), lines, arrivals], async (ledger, budget, settings, steps) => {
       await ledger.play([dynamicWith({ budget, ...settings }), ...steps]);
       const order = await ledger.store.order();
       const started = [];
@@ -133,7 +133,7 @@ test('no job that arrives later overtakes the one that waits for the budget', SL
   const early = fc.oneof(some([{}]), some(WEIGHTED));
   const late = some([...WEIGHTED, { tenant: 'e', tenantWeight: 17 }]);
   const lines = fc.constantFrom({}, { tenantRate: { max: 100, per: '1m' } });
-  await forAll(15, [lines, early, late], async (ledger, settings, before, after) => {
+  await forAll(10, [lines, early, late], async (ledger, settings, before, after) => {
     await ledger.play([dynamicWith({ budget: { max: 9, per: '1m' }, ...settings }), ...before]);
     await ledger.take({ slots: 100 });
     const [next] = await ledger.store.order();
@@ -156,7 +156,7 @@ test(
     );
     const others = fc.constantFrom({}, { tenant: 'b' });
     await forAll(
-      10,
+      7,
       [holds, others, fc.integer({ min: 1, max: 9 })],
       async (ledger, holding, owner, slots) => {
         await ledger.play([
@@ -185,7 +185,7 @@ test('a start is spent only by a handler that is called', SLOW, async () => {
     ending(8, 'turnedAway', 'turnedAway', 'expired'),
     step(1, 'wait', { ms: fc.nat(2) }),
   );
-  await forAll(12, [limit, costs, steps], async (ledger, name, mix, played) => {
+  await forAll(8, [limit, costs, steps], async (ledger, name, mix, played) => {
     const owner = { tenant: 'a' };
     await ledger.play([
       dynamicWith({ [name]: { max: 30, per: '10m' } }),
@@ -202,7 +202,7 @@ test(
   'when the work is done and the windows have passed, only settings and pauses are left',
   SLOW,
   async () => {
-    await forAll(10, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
+    await forAll(7, [windows, longHistory(...ANYTHING)], async (ledger, settings, steps) => {
       await ledger.play([dynamicWith(settings), ...steps]);
       await ledger.end({ outcome: 'done' }, ledger.running);
       while (ledger.waiting.length > 0 && (await ledger.work({ slots: 5 })).length > 0);

@@ -159,6 +159,6 @@ test.each(MIXES)(
         }),
     );
     // fast-check would spend many of so few runs on very short lists.
-    await fc.assert(property, { ...seeded(5), unbiased: true });
+    await fc.assert(property, { ...seeded(3), unbiased: true });
   },
 );

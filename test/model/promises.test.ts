@@ -71,7 +71,7 @@ test(
       CANCELLING,
     );
     await forAll(
-      24,
+      16,
       [cap, before, fc.integer({ min: 1, max: 3 })],
       async (ledger, tenantConcurrency, steps, slots) => {
         await ledger.play([dynamicWith({ tenantConcurrency }), ...steps]);
@@ -95,7 +95,7 @@ test('so it does whatever the costs, and whoever was held back', SLOW, async () 
   );
   const newcomer = [fc.integer({ min: 1, max: 3 }), fc.constantFrom(1, 1000)];
   await forAll(
-    18,
+    12,
     [fc.oneof(tenantLimits, windows), before, ...newcomer],
     async (ledger, settings, steps, slots, cost) => {
       await ledger.play([dynamicWith(settings), ...steps, { kind: 'resumeAll' }]);
@@ -109,7 +109,7 @@ test(
   SLOW,
   async () => {
     const steps = history(adding(6, WEIGHTED), TAKING, OUTLASTING, ending(3, 'done'));
-    await forAll(18, [cap, steps], async (ledger, tenantConcurrency, played) => {
+    await forAll(12, [cap, steps], async (ledger, tenantConcurrency, played) => {
       watchLeads(ledger, ({ tenantWeight = 1 }) => 1 / tenantWeight);
       await ledger.play([dynamicWith({ tenantConcurrency }), ...played]);
       // One at a time, so that from here on a cap above 1 holds nobody back.
@@ -140,7 +140,7 @@ test(
       PAUSING_TENANTS,
       ending(3, 'done'),
     );
-    await forAll(12, [limits, steps], async (ledger, settings, played) => {
+    await forAll(8, [limits, steps], async (ledger, settings, played) => {
       // Lines from the start, if any: ranking afresh forgives what each tenant owes.
       const lines = played.some(({ kind }) => kind === 'pause')
         ? [{ kind: 'pause', tenant: 'z', ms: 1 }]
@@ -164,7 +164,7 @@ test("a tenant's jobs keep the order of their arrivals while settings change", S
   );
   const owners = fc.subarray(EQUALS.slice(0, 3), { minLength: 1 });
   await forAll(
-    4,
+    3,
     [fc.array(change, { minLength: 3, maxLength: 3 }), owners],
     async (ledger, changes, chosen) => {
       // Enough that ranking them takes several steps.
@@ -205,7 +205,7 @@ test('while work waits, a claim takes all that the limits allow and no more', SL
     CANCELLING,
     step(1, 'configure', { change: fc.record({ tenantConcurrency: cap }) }),
   );
-  await forAll(24, [limits, steps], async (ledger, settings, played) => {
+  await forAll(16, [limits, steps], async (ledger, settings, played) => {
     await ledger.configure({ change: { dynamic: true, ...settings } });
     let starts = 0;
     for (const next of played) {

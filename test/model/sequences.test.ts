@@ -142,5 +142,5 @@ test.for([sqlite, redis, postgres])('on $name a sequence is a list', async (stor
       await act(job.state === 'dead' ? 'delete' : 'cancel', job, trial);
     await expect.poll(() => remainsIn(url), { interval: 5 }).toEqual([]);
   });
-  await fc.assert(property, { ...seeded(8), endOnFailure: true });
+  await fc.assert(property, { ...seeded(6), endOnFailure: true });
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openClient } from './clients.ts';
 import { asUser, documentedAcl } from './documented-acl.ts';
+import { IS_THOROUGH } from './effort.ts';
 import { postgresUrl } from './postgres.ts';
 import { sharedCluster, sharedServer, startRedis } from './redis-server.ts';
 import { scratchFolder } from './scratch.ts';
@@ -81,15 +82,8 @@ const STORES = (process.env.FAIRTURN_TEST_STORES || 'sqlite,redis,postgres,sqs')
   throw new Error(`FAIRTURN_TEST_STORES names "${name}". Choose from: ${Object.keys(BY_NAME).join(', ')}.`);
 });
 
-/**
- * For slow tests of what lies above the seam. They run on one store, or on each of the three that do everything when
- * FAIRTURN_TEST_STORES names it.
- */
-export function usuallyOn(store) {
-  const named = process.env.FAIRTURN_TEST_STORES?.split(',') ?? [];
-  const chosen = Object.entries({ sqlite, redis, postgres }).filter(([name]) => named.includes(name));
-  return chosen.length > 0 ? chosen.map(([, each]) => each) : [store];
-}
+/** For slow tests of what lies above the seam. A thorough run has them on every store that does everything. */
+export const usuallyOn = (store) => (IS_THOROUGH ? [sqlite, redis, postgres] : [store]);
 
 /** The options of a test that makes thousands of calls, one after another. */
 export const LONG = { timeout: 180_000 };

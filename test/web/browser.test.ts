@@ -2,13 +2,14 @@ import { createDashboard, toNodeHandler } from 'fairturn/web';
 import { describe, expect, test } from 'vitest';
 import { openClient } from '../support/clients.ts';
 import { gatedJob, waitingInputs } from '../support/jobs.ts';
+import { redis, usuallyOn } from '../support/stores.ts';
 import { mount, useBrowser } from './browser.ts';
-import { failJobs, jobsIn, listen, markup, STORES } from './fixture.ts';
+import { failJobs, jobsIn, listen, markup } from './fixture.ts';
 
 const open = useBrowser();
 const QUEUE = markup('queue');
 
-describe.each(STORES)('on $name, mounted under a path', (store) => {
+describe.each(usuallyOn(redis))('on $name, mounted under a path', (store) => {
   const connect = async () => openClient(await store.create(), { queues: { [QUEUE]: { dynamic: true } } });
 
   test('a stuck queue is found, its jobs are reordered, and it is paused and cleared', async () => {

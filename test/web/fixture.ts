@@ -5,9 +5,6 @@ import { createDashboard } from 'fairturn/web';
 import { onTestFinished } from 'vitest';
 import { connectWithClock } from '../../dist/client/connect.js';
 import { drain, recordingLogger } from '../support/clients.ts';
-import { postgres, redis, sqlite } from '../support/stores.ts';
-
-export const STORES = [sqlite, redis, postgres];
 
 export const items = (length, options = {}) => Array.from({ length }, (_, input) => ({ input, ...options }));
 
