@@ -15,9 +15,14 @@ const COMMON = {
   },
 };
 
-/** These leave their process as they found it, so one file follows another in it, with its modules loaded and warm. */
-const SHARED = [
-  'test/{cli,client,config,conformance,formats,job,postgres,redis,scheduling,simulation,sqlite,sqs}/*.test.ts',
+/**
+ * Most files leave their process as they found it, so one follows another in it, with its modules loaded and warm. These
+ * don't, or are too long to come last.
+ */
+const ISOLATED = [
+  'test/{chaos,faults,testing}/*.test.ts',
+  'test/model/{flows,latest-input,sequences}.test.ts',
+  'test/{project/doc-examples,web/looks,web/pages,worker/tracing}.test.ts',
 ];
 /** These give Redis's scripts a virtual clock, so they can share a process only with each other. */
 const MODEL = ['test/model/{fairness,holds,limits,order,promises}.test.ts'];
@@ -25,9 +30,14 @@ const WARM = { isolate: false, restoreMocks: true, unstubEnvs: true };
 
 /** They start in the order of their names, which leaves short files for the end. */
 const PROJECTS = [
-  { name: 'isolated', include: ['test/**/*.test.ts'], exclude: [...SHARED, ...MODEL, '**/node_modules'] },
+  { name: 'isolated', include: ISOLATED },
   { name: 'model', include: MODEL, ...WARM },
-  { name: 'shared', include: SHARED, ...WARM },
+  {
+    name: 'shared',
+    include: ['test/**/*.test.ts'],
+    exclude: [...ISOLATED, ...MODEL, '**/node_modules'],
+    ...WARM,
+  },
 ];
 
 function suite(mode) {

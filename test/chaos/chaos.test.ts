@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sized } from '../support/effort.ts';
+import { ifThorough, sized } from '../support/effort.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { runChaos } from './chaos.mjs';
 import { OF_A_CLUSTER } from './faults.mjs';
@@ -20,7 +20,7 @@ describe('a short chaos run', { timeout: 240_000 }, () => {
     },
   );
 
-  test('on a cluster loses nothing while its slot moves and its master changes', async () => {
+  test(...ifThorough('on a cluster loses nothing while its slot moves and its master changes'), async () => {
     const { failures, jobs, faults } = await run({
       store: 'cluster',
       jobs: JOBS,

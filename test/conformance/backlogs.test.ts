@@ -24,7 +24,8 @@ forEachStore((conforms) => {
     'starts a waiting job before a long backlog of overdue ones has been moved',
     ['long delays'],
     async ({ client, url }) => {
-      await (await openEarlier(url)).enqueueMany('Old', numbered('old', 40_000), {
+      const count = sized(20_000, 40_000);
+      await (await openEarlier(url)).enqueueMany('Old', numbered('old', count), {
         queue: 'other',
         delay: '1m',
       });
@@ -36,7 +37,7 @@ forEachStore((conforms) => {
       await client.enqueue(job);
       await client.work({ jobs: [job] });
       await expect.poll(() => moved).toHaveLength(1);
-      expect(moved[0]).toBeLessThan(20_000);
+      expect(moved[0]).toBeLessThan(count / 2);
     },
   );
 

@@ -2,6 +2,7 @@ import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { drain, openClientWithClock, recordingLogger } from '../support/clients.ts';
+import { sized } from '../support/effort.ts';
 import { recordingJob, waitingInputs } from '../support/jobs.ts';
 import { expectRefusal } from '../support/refusals.ts';
 import { remainsIn } from '../support/remains.ts';
@@ -146,9 +147,9 @@ forEachStore((conforms) => {
     );
   }
 
-  conforms('enqueues each of a thousand once, whichever workers race for them', NEEDS, async ({ url }) => {
+  conforms('enqueues each of hundreds once, whichever workers race for them', NEEDS, async ({ url }) => {
     const { client, passMinutes } = await openClientWithClock(url);
-    const inputs = Array.from({ length: 1000 }, (_, n) => n);
+    const inputs = Array.from({ length: sized(450, 1000) }, (_, n) => n);
     await Promise.all(inputs.map((input) => client.schedule(`s${input}`).set({ ...HOURLY, input })));
     passMinutes(60);
     await keep(client, 4);

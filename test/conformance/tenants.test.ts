@@ -1,6 +1,7 @@
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
+import { sized } from '../support/effort.ts';
 import { numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
 
@@ -25,9 +26,9 @@ async function runSome(client, length, after = async () => {}) {
 const initials = (inputs) => inputs.map((input) => input[0]).join('');
 
 forEachStore((conforms) => {
-  conforms("alternates a newcomer with another tenant's 100,000 jobs", NEEDS, async ({ open }) => {
+  conforms("alternates a newcomer with another tenant's flood", NEEDS, async ({ open }) => {
     const client = await open(DYNAMIC);
-    await client.enqueueMany('Any', numbered('a', 100_000, { tenant: 'a' }));
+    await client.enqueueMany('Any', numbered('a', sized(10_000, 100_000), { tenant: 'a' }));
     await client.enqueueMany('Any', numbered('urgent', 20, { tenant: 'a', priority: 5 }));
     expect((await runSome(client, 22)).slice(-2)).toEqual(['a0', 'a1']);
     await client.enqueueMany('Any', numbered('b', 3, { tenant: 'b' }));

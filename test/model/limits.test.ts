@@ -1,6 +1,7 @@
 // What is promised of rates and budgets, each as a property of its own.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ifThorough } from '../support/effort.ts';
 import { startStores } from './driver.ts';
 import {
   ANYTHING,
@@ -254,7 +255,7 @@ async function startOneByOne({ clock, onAll }, count) {
   }
 }
 
-test('a budget stays exact when its log is longer than one call may read', SLOW, async () => {
+test(...ifThorough('a budget stays exact when its log is longer than one call may read', SLOW), async () => {
   await (await startStores())(async (stores) => {
     const { clock, drivers, onAll } = stores;
     const count = 5400;
