@@ -17,10 +17,10 @@ const COMMON = {
 
 /**
  * Most files leave their process as they found it, so one follows another in it, with its modules loaded and warm. These
- * don't, or are too long to come last.
+ * don't, or have mocks that outlast a test, or are too long to come last.
  */
 const ISOLATED = [
-  'test/{chaos,faults,testing}/*.test.ts',
+  'test/{chaos,faults,hosted,testing}/*.test.ts',
   'test/model/{flows,latest-input,sequences}.test.ts',
   'test/{project/doc-examples,web/looks,web/pages,worker/tracing}.test.ts',
 ];
