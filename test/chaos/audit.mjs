@@ -75,20 +75,22 @@ class Excuses {
     // One that is woken only to wait for the same thing again was woken too soon.
     if (run.suspended && next.stage !== run.stage) return 'resume';
     if (!run.confirmed && this.#released.has(`${run.by} ${run.id}`)) return 'stop';
-    return this.#charge(run, (silence) => {
+    const faults = this.#silencesOf(run).filter((silence) => {
       const { how, fromMs, atMs } = silence;
       // The worker had the job in hand when it fell silent, and the job did not start again before that.
       const wasInHand = run.atMs <= atMs && !(run.confirmed <= (how === 'kill' ? atMs : fromMs));
       return beganOnWaking(run, silence) || (wasInHand && fromMs <= next.atMs);
     });
+    // If `next` may be stale too, the ledger can't say which of the two workers is to answer for it.
+    return faults.length > 0 ? this.#charge([...faults, ...this.#thawsAt(next)]) : undefined;
   }
 
   forStaleStart(run) {
-    return this.#charge(run, (silence) => beganOnWaking(run, silence));
+    return this.#charge(this.#thawsAt(run));
   }
 
   mayBeStale(run) {
-    return this.#silences.some((silence) => silence.process === run.by && beganOnWaking(run, silence));
+    return this.#thawsAt(run).length > 0;
   }
 
   /** An innocent job is taken for poison only after it has been through enough deaths of workers. */
@@ -97,8 +99,15 @@ class Excuses {
     return /crashed its worker/.test(reason) && deaths.length >= CRASHES_TO_BURY;
   }
 
-  #charge(run, applies) {
-    const faults = this.#silences.filter((each) => each.process === run.by && applies(each));
+  #silencesOf(run) {
+    return this.#silences.filter((silence) => silence.process === run.by);
+  }
+
+  #thawsAt(run) {
+    return this.#silencesOf(run).filter((silence) => beganOnWaking(run, silence));
+  }
+
+  #charge(faults) {
     return this.#seat(faults, new Set())?.how;
   }
 

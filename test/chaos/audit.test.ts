@@ -92,6 +92,14 @@ test("a job that a kill took just after a freeze does not use up the freeze's sl
   expect(judge(faults, killed('j'), killed('l'), stale).failures).toHaveLength(1);
 });
 
+test("one worker's start on waking does not use up the slots of another that froze", () => {
+  const freezes = [silence('freeze', 2, 20, 'A'), silence('freeze', 0, 5, 'B')];
+  const twice = (job, seconds, by) => [start(1, 'A', 1, job), start(seconds, by, 1, job)];
+  const excused = [...freezes, ...twice('j', 5, 'B'), ...twice('k', 10, 'C')];
+  expect(judge(excused)).toMatchObject({ failures: [], repeats: { freeze: 2 } });
+  expect(judge(excused, twice('l', 5, 'B')).failures).toHaveLength(1);
+});
+
 test('a job must finish if it was accepted, and must not start if it was refused', () => {
   const fate = (what) => at(0, what, 'P', { jobs: ['j'] });
   expect(judge(fate('accepted'), start(1, 'A'), kill(2, 'A')).failures).toEqual(['lost: j']);
