@@ -29,7 +29,7 @@ import type { Logger } from '../../support/logger.ts';
 import type { Events } from '../events.ts';
 import type { WorkerConfig } from '../options.ts';
 import { infoAfter } from './info-after.ts';
-import { type Claimed, cancelledError, type Run, runOf, withAttempt, withLogs, withLastRun } from './run.ts';
+import { type Claimed, cancelledError, type Run, runOf, withAttempt, withLastRun, withLogs } from './run.ts';
 import { type Snooze, untilMsOf } from './snooze.ts';
 
 export interface Ending extends Settlement {
