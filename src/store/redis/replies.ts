@@ -157,9 +157,10 @@ const ORDER_BYTES = 16;
 const LENGTH_BYTES = 4;
 
 /** For a record as lua/records.lua writes it. */
-export function payloadOf(record: Buffer): Buffer {
+export function decodeRecord(record: Buffer): { payload: Buffer; hasNoTenant: boolean } {
   const tenantAt = ORDER_BYTES + LENGTH_BYTES + record.readUInt32BE(ORDER_BYTES);
-  return record.subarray(tenantAt + LENGTH_BYTES + record.readUInt32BE(tenantAt));
+  const tenantBytes = record.readUInt32BE(tenantAt);
+  return { payload: record.subarray(tenantAt + LENGTH_BYTES + tenantBytes), hasNoTenant: tenantBytes === 0 };
 }
 
 /** A score in seconds, as Sidekiq writes it. */

@@ -19,7 +19,7 @@ import type {
 import { beatRequest, commandOf } from './heartbeat.ts';
 import { heldBy, readLeases } from './held.ts';
 import { queueStates } from './queues.ts';
-import { type Bytes, type Offered, payloadOf, type Revoked, type Shown } from './replies.ts';
+import { type Bytes, decodeRecord, type Offered, type Revoked, type Shown } from './replies.ts';
 import { Payloads } from './request.ts';
 import { Server, type ServerOptions } from './server.ts';
 import { encodeSettlements } from './settlements.ts';
@@ -168,12 +168,10 @@ export class RedisSession implements Session {
     bytes: Bytes,
   ): Offer {
     if (owed !== undefined) this.#owed.set(queue, owed);
-    const leases = keys.map((key, index) => ({
-      key,
-      token,
-      queue,
-      payload: payloadOf(bytes(firstRecord + index)),
-    }));
+    const leases = keys.map((key, index) => {
+      const { payload, hasNoTenant } = decodeRecord(bytes(firstRecord + index));
+      return { key, token, queue, payload, hasNoTenant };
+    });
     return { leases, end: ending, retryInMs: retryInMs && Math.ceil(retryInMs) };
   }
 }

@@ -49,6 +49,7 @@ export function encodeSettlements(
     keys,
     tokens,
     hasRepeats: (keys.length > 1 && new Set(keys).size < keys.length) || undefined,
+    noTenants: settlements.every(({ lease }) => lease.hasNoTenant) || undefined,
     leaves,
     results,
     moves,

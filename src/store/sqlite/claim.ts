@@ -142,6 +142,6 @@ export class Claim {
       dynamic ? arrival : ++queue.arrivals,
       ++this.#claimant.claims,
     );
-    return { key: String(key), token, queue: queue.name, payload: storedBytes(payload) };
+    return { key: String(key), token, queue: queue.name, payload: storedBytes(payload), hasNoTenant: tenant === null };
   }
 }

@@ -1,5 +1,5 @@
 // The first half of an exchange: ends leases, and sends each job to its destination.
-import { comesBack, GONE } from '../../job/destination.ts';
+import { comesBack, type Destination, GONE } from '../../job/destination.ts';
 import { spendOf } from '../../job/payload.ts';
 import type { Refusal, Settlement } from '../session.ts';
 import { fateOf } from '../watching.ts';
@@ -36,6 +36,15 @@ function refund(transaction: Transaction, queue: Queue, row: RunningRow, payload
   transaction.part(Lines).review(tenant);
 }
 
+/** For a job whose lease has ended. */
+function removeJob(transaction: Transaction, queue: Queue, key: number, destination: Destination): void {
+  transaction.part(Changes).add(key, fateOf(destination));
+  transaction.db.run('DELETE FROM jobs WHERE key = ?', key);
+  queue.running--;
+  // The first release leaves rows behind for the jobs that it runs.
+  if (queue.running + queue.ranked === 0 && isLined(queue) && keepsReady(queue)) forgetRanks(transaction, queue);
+}
+
 export function settle(
   transaction: Transaction,
   { lease, destination, cancelled, unstarted, hold }: Settlement,
@@ -46,16 +55,15 @@ export function settle(
   const queue = transaction.edit(lease.queue);
   const { concurrency, tenantConcurrency, dynamic } = queue.settings;
   const capsTenants = tenantConcurrency !== undefined || Boolean(queue.controls.cappedTenants);
+  const mayFreeLimit = concurrency !== undefined || (capsTenants && !lease.hasNoTenant);
   // Most jobs just go, and then nothing need be read first.
   const isGone = destination.to === 'gone' && !destination.kept;
-  const justGoes = isGone && !unstarted && !capsTenants && concurrency === undefined;
+  const justGoes = isGone && !unstarted && !mayFreeLimit;
   if (
     justGoes &&
     db.run('DELETE FROM running WHERE job = ? AND token = ? AND NOT cancelled', key, lease.token) > 0
   ) {
-    transaction.part(Changes).add(key, fateOf(destination));
-    db.run('DELETE FROM jobs WHERE key = ?', key);
-    queue.running--;
+    removeJob(transaction, queue, key, destination);
     if (destination !== GONE) carryOut(transaction, destination.effects);
     return undefined;
   }
@@ -72,15 +80,10 @@ export function settle(
   if (hold) applyHold(transaction, queue, hold);
   if (row.final && comesBack(destination)) return 'cancelled';
   if (capsTenants && row.tenant !== null) transaction.part(Lines).release(queue, row.tenant);
-  transaction.part(Changes).add(key, fateOf(destination));
   db.run('DELETE FROM running WHERE job = ?', key);
-  db.run('DELETE FROM jobs WHERE key = ?', key);
-  queue.running--;
   if (unstarted) refund(transaction, queue, row, lease.payload);
   if (concurrency !== undefined || tenantConcurrency !== undefined) transaction.wake(queue.name);
-  // The first release leaves rows behind for the jobs that it runs.
-  if (isLined(queue) && keepsReady(queue) && queue.running + queue.ranked === 0)
-    forgetRanks(transaction, queue);
+  removeJob(transaction, queue, key, destination);
   deliver(transaction, destination, { payload: lease.payload, standing: row });
   return undefined;
 }

@@ -106,8 +106,8 @@ export class Turns {
    * after its tenant was held back, the tenant's next job waits as long as this one's cost says all the same.
    */
   start(queue: Queue, job: Ranked, payload: string): void {
-    if (queue.tenant_jobs === 0) return;
     const { sort, tenant, turn } = job;
+    if (queue.tenant_jobs === 0 || !this.applyTo(queue, sort, tenant)) return;
     this.leave(queue, job, true, this.effective(queue, job));
     const { served } = this.#row(queue, sort, '');
     const own = tenant !== null && turn > 0 && turn < served && this.#row(queue, sort, tenant);

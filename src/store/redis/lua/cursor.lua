@@ -36,7 +36,7 @@ end
 local function readOn(cursor, count)
   if cursor.isAllRead then return false end
   local members, score, scores = batchOf(cursor.key, cursor.passed, count)
-  local keys, keyStart = {}, cursor.keyStart
+  local keys, keyStart = members[MANY] and base.listFor(#members) or {}, cursor.keyStart
   for n = 1, #members do keys[n] = sub(members[n], keyStart) end
   cursor.members, cursor.keys, cursor.score, cursor.scores = members, keys, score, scores
   cursor.n, cursor.isAllRead = 1, #keys < count

@@ -4,9 +4,10 @@ local base = require('base')
 local records = require('records')
 local cursor = require('cursor')
 local turns = require('turns')
-local tenants = require('tenants')
 local heads = require('heads')
-local lines = require('lines')
+
+-- These are loaded for the first job that has a tenant.
+local tenants, lines
 
 local ORDER_BYTES, orderIn, sub = base.ORDER_BYTES, records.orderIn, string.sub
 
@@ -79,20 +80,21 @@ local function advance(lineup, t, job, wanted)
   addFollower(lineup.followers, job)
 end
 
--- Gives how many were still ranked. They usually stand together, which is cheaper. A claim takes fewer than one command can.
-local function removeTaken(lineup)
-  local ranks, taken = lineup.q.ranks, lineup.taken
-  local high = taken[cursor.MANY] and not lineup.isShuffled and redis.call('ZRANK', ranks, taken[1])
-  local low = high and redis.call('ZRANK', ranks, taken[#taken])
-  if low and high - low == #taken - 1 then return redis.call('ZREMRANGEBYRANK', ranks, low, high) end
-  return redis.call('ZREM', ranks, unpack(taken))
+-- Gives how many were still in that sorted set. They usually stand together, which is cheaper. A claim takes fewer than one
+-- command can.
+local function removeTaken(lineup, key)
+  local taken = lineup.taken
+  local high = taken[cursor.MANY] and not lineup.isShuffled and redis.call('ZRANK', key, taken[1])
+  local low = high and redis.call('ZRANK', key, taken[#taken])
+  if low and high - low == #taken - 1 then return redis.call('ZREMRANGEBYRANK', key, base.exactly(low), base.exactly(high)) end
+  return redis.call('ZREM', key, unpack(taken))
 end
 
 local function flush(lineup)
   local q, key, entries = lineup.q, heads.keyOf(lineup.q), {}
-  if q.keepsReady then base.inBatches('ZREM', require('ready').keyOf(q), lineup.taken) end
+  if lineup.taken[1] and q.keepsReady then removeTaken(lineup, require('ready').keyOf(q)) end
   -- If one of them had gone, someone has edited the ranks by hand.
-  if lineup.taken[1] and removeTaken(lineup) < #lineup.taken then q.isVouched = false end
+  if lineup.taken[1] and removeTaken(lineup, q.ranks) < #lineup.taken then q.isVouched = false end
   if lineup.stored.passed > 0 then redis.call('ZREMRANGEBYRANK', key, base.exactly(-lineup.stored.passed), '-1') end
   for index = 1, #lineup.followers do
     local job = lineup.followers[index]
@@ -157,6 +159,7 @@ local function takeOne(lineup, wanted)
   end
 
   local tenant = from.t and from.t.name or select(2, records.headerOf(record))
+  if tenant ~= '' and not tenants then tenants, lines = require('tenants'), require('lines') end
   local t, cost, outcome, detail = from.t or tenant ~= '' and tenants.of(q, tenant), nil, nil, nil
   if lineup.budget or (t and not from.isFree) then cost, outcome, detail = admit(lineup, job, t, record) end
   if outcome then return outcome, detail, #record end

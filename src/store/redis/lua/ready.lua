@@ -3,11 +3,10 @@
 -- know. The twin of store/sqlite/ready.ts.
 local base = require('base')
 local records = require('records')
-local tenants = require('tenants')
 
 local function keyOf(q) return base.own .. 'ready:' .. q.name end
 
-local function roomOf(t) return t.cap - tenants.running(t) end
+local function roomOf(t) return t.cap - require('tenants').running(t) end
 
 -- Readies the jobs at these places in a line, counted from 0.
 local function admit(q, line, from, to)

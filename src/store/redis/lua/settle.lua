@@ -6,7 +6,7 @@ local leases = require('leases')
 -- Most jobs just go, so those are deleted together, and the loop tests for them before it turns to settlements.lua.
 -- `leaves` has the barriers of those that only go and leave one, and `results` the reports of those that only go and give
 -- their parent one. The last of the `tokens` stands for all the keys after it, and `hasRepeats` says that a key comes twice.
--- Gives the settlements that were refused.
+-- `noTenants` says that none of the jobs has a tenant. Gives the settlements that were refused.
 local function settle(request)
   local keys, tokens, moves, leaves, results = request.keys, request.tokens, request.moves, request.leaves, request.results
   local texts, refused, finished, seen = base.inBatches('HMGET', base.RUNNING, keys), {}, base.listFor(#keys), request.hasRepeats and {}
@@ -29,9 +29,10 @@ local function settle(request)
       local effects = move and move.to == 'gone' and not move.kept and not move.unstarted and move.effects
       if effects then move = nil end
       local q = queues.loaded[lease.queue] or queues.load(lease.queue)
-      local record = (move or q.countsTenants) and redis.call('HGET', base.JOBS, key)
+      local mayBeCounted = q.countsTenants and not request.noTenants
+      local record = (move or mayBeCounted) and redis.call('HGET', base.JOBS, key)
       q.running = q.running - 1
-      if move or q.countsTenants or q.concurrency then require('settlements').releaseLimits(q, key, lease, record, move, ended) end
+      if move or mayBeCounted or q.concurrency then require('settlements').releaseLimits(q, key, lease, record, move, ended) end
       if lease.flags ~= '' and leases.hasFlag(lease, 'p') then redis.call('HDEL', leases.PROGRESS, key) end
       -- A count may take a step before this script ends.
       if move or q.countingSince then redis.call('HDEL', base.RUNNING, key) end
