@@ -2,6 +2,7 @@
 // store carries it out atomically, so no store holds a rule about retries, expiry or keeping.
 import type { Effect } from './effect.ts';
 import { awaitedBy, childOf, effectsOnFlow, type Fate } from './lineage.ts';
+import type { Edits } from './payload-editor.ts';
 import { edited, expiresAtMsOf, type Job, numberField, type StoredJob, timeText } from './payload.ts';
 
 export const KEPT_STATES = ['completed', 'cancelled', 'expired'] as const;
@@ -177,7 +178,12 @@ export function handedBack(job: Job): Destination {
 }
 
 /** For a job that waits for the children of these steps, and sleeps until `atMs`. It has run this far without a crash. */
-export function suspended(job: Job, steps: readonly number[], atMs: number | undefined): Destination {
-  const edits = { fairturn_resumes: JSON.stringify(steps), fairturn_crashes: undefined };
+export function suspended(
+  job: Job,
+  steps: readonly number[],
+  atMs: number | undefined,
+  more: Edits,
+): Destination {
+  const edits = { ...more, fairturn_resumes: JSON.stringify(steps), fairturn_crashes: undefined };
   return afterStart(job, (again) => ({ to: 'suspended', job: edited(again, edits), steps, atMs }));
 }

@@ -142,6 +142,12 @@ export class Claim {
       dynamic ? arrival : ++queue.arrivals,
       ++this.#claimant.claims,
     );
-    return { key: String(key), token, queue: queue.name, payload: storedBytes(payload), hasNoTenant: tenant === null };
+    return {
+      key: String(key),
+      token,
+      queue: queue.name,
+      payload: storedBytes(payload),
+      hasNoTenant: tenant === null,
+    };
   }
 }

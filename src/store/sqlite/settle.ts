@@ -42,7 +42,8 @@ function removeJob(transaction: Transaction, queue: Queue, key: number, destinat
   transaction.db.run('DELETE FROM jobs WHERE key = ?', key);
   queue.running--;
   // The first release leaves rows behind for the jobs that it runs.
-  if (queue.running + queue.ranked === 0 && isLined(queue) && keepsReady(queue)) forgetRanks(transaction, queue);
+  if (queue.running + queue.ranked === 0 && isLined(queue) && keepsReady(queue))
+    forgetRanks(transaction, queue);
 }
 
 export function settle(

@@ -29,7 +29,7 @@ import type { Logger } from '../../support/logger.ts';
 import type { Events } from '../events.ts';
 import type { WorkerConfig } from '../options.ts';
 import { infoAfter } from './info-after.ts';
-import { type Claimed, cancelledError, type Run, runOf, withAttempt, withLastRun, withLogs } from './run.ts';
+import { type Claimed, cancelledError, lastRunOf, type Run, runOf, withAttempt, withLogs } from './run.ts';
 import { type Snooze, untilMsOf } from './snooze.ts';
 
 export interface Ending extends Settlement {
@@ -110,7 +110,7 @@ export class Endings {
   }
 
   suspended(claimed: Claimed, { steps, untilMs }: Suspension): Ending {
-    return endingOf(claimed, suspended(withLastRun(claimed), steps, untilMs));
+    return endingOf(claimed, suspended(claimed.job, steps, untilMs, lastRunOf(claimed)));
   }
 
   /** `ifDead` are further effects, for when that is the job's last attempt. */

@@ -39,13 +39,13 @@ export function withLogs({ job, run }: Claimed): Job {
 }
 
 /** For a run that suspends its job, which may then be cancelled or expire without another. */
-export function withLastRun({ job, run }: Claimed): Job {
-  if (!run) return job;
-  return edited(job, {
+export function lastRunOf({ job, run }: Claimed): Edits {
+  if (!run) return {};
+  return {
     ...run.lines?.addedTo(job),
     ...(run.progress !== undefined && { fairturn_progress: JSON.stringify(run.progress) }),
     fairturn_started_at: timeText(run.startedAtMs),
-  });
+  };
 }
 
 export function withAttempt({ job, run }: Claimed, error: Error | undefined, more?: Edits): Job {
