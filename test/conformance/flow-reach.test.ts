@@ -18,15 +18,14 @@ import {
 } from '../support/flows.ts';
 import { gatedJob } from '../support/jobs.ts';
 import { remainsIn } from '../support/remains.ts';
+import { openSession } from '../support/sessions.ts';
 import { forEachStore } from '../support/stores.ts';
 
 /** Ends a worker's only lease behind its back, as recovery would. */
 async function takeJobFrom(client, { id }, destinationOf) {
-  const identity = { id, queues: [], leaseMs: 60_000 };
-  const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
+  const session = await openSession(client, { id });
   const [lease] = await session.unknownLeases(() => false);
   await session.exchange([{ lease, destination: destinationOf(readJob(lease.payload, lease.queue)) }]);
-  session.close();
 }
 
 /** A root, `width` middles in its own queue, and `leaves` under each of those in the queue `kids`. */

@@ -1,11 +1,10 @@
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { ended, inFront } from '../../dist/job/destination.js';
 import { readJob } from '../../dist/job/payload.js';
 import { drain } from '../support/clients.ts';
 import { recordingJob } from '../support/jobs.ts';
+import { openSession, planOf } from '../support/sessions.ts';
 import { forEachStore } from '../support/stores.ts';
-
-const PLAN = { slots: 1, shared: 1, limits: new Map(), tiers: [{ queues: ['default'], rotate: false }] };
 
 forEachStore((conforms) => {
   for (const keepMs of [0, 60_000])
@@ -14,11 +13,9 @@ forEachStore((conforms) => {
       ['results'],
       async ({ client }) => {
         const id = await client.enqueue('Any');
-        const identity = { id: 'w', leaseMs: 60_000, queues: [{ name: 'default' }] };
-        const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
-        onTestFinished(() => session.close());
+        const session = await openSession(client, { queues: [{ name: 'default' }] });
         const claim = async (settlements) =>
-          (await session.exchange(settlements, PLAN)).offers.get('default').leases[0];
+          (await session.exchange(settlements, planOf(1))).offers.get('default').leases[0];
         const first = await claim([]);
         const job = readJob(first.payload);
         const second = await claim([{ lease: first, destination: inFront(job) }]);

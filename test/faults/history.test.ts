@@ -3,8 +3,9 @@ import { sized } from '../support/effort.ts';
 import { itemsOf, programPath, range, STORES, test, until } from './rig.ts';
 
 const JOBS = sized(10_000, 100_000);
-/** Those that die fail twice, and the others that fail do so once. */
-const IN_ALL = { completed: JOBS - JOBS / 1000, failed: JOBS / 50 + JOBS / 1000, dead: JOBS / 1000 };
+/** Every job has a last run, and one in fifty fails before it. */
+const RUNS = JOBS + JOBS / 50;
+const SLOTS = 100;
 
 test.for(STORES)(
   "history on %s agrees with three workers' ledgers, less what a killed one had not reported",
@@ -33,15 +34,16 @@ test.for(STORES)(
     await Promise.all(survivors.map(({ exited }) => exited));
 
     const buckets = await client.history();
-    for (const [event, inAll] of Object.entries(IN_ALL)) {
+    for (const event of ['completed', 'failed', 'dead']) {
       const counted = buckets.reduce((sum, bucket) => sum + bucket[event], 0);
       const ofSurvivors = survivors.flatMap((worker) => worker.notes(event)).length;
       const ofKilled = killed.notes(event).map(({ atMs }) => atMs - seenAt);
       // Those within a few milliseconds of its last heartbeat may have come before it or after.
       expect(counted - ofSurvivors, event).toBeGreaterThanOrEqual(ofKilled.filter((ms) => ms < -5).length);
       expect(counted - ofSurvivors, event).toBeLessThanOrEqual(ofKilled.filter((ms) => ms <= 5).length);
-      // The ledger itself lacks only what the killed worker's last calls settled.
-      expect(inAll - ofSurvivors - ofKilled.length, event).toBeLessThanOrEqual(100);
     }
+    // The ledger itself lacks only what the killed worker had in its slots.
+    const noted = workers.flatMap((worker) => [...worker.notes('completed'), ...worker.notes('failed')]);
+    expect(RUNS - noted.length).toBeLessThanOrEqual(SLOTS);
   },
 );

@@ -11,10 +11,10 @@ import { recordingLogger } from '../support/clients.ts';
 import { openConnection, postgresUrl } from '../support/postgres.ts';
 import { startRedis } from '../support/redis-server.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { planOf } from '../support/sessions.ts';
 import { postgresRemains, redisRemains, sqliteRemains } from './remains.ts';
 import { emptyPostgres, virtualClock } from './virtual-time.ts';
 
-const PLAN = { limits: new Map(), tiers: [{ queues: ['default'], rotate: false }] };
 const WORKER = { id: 'model', leaseMs: 3_600_000, queues: [{ name: 'default' }] };
 
 class Driver {
@@ -80,7 +80,7 @@ class Driver {
         unstarted: ['turnedAway', 'expired'].includes(outcome),
       };
     });
-    const plan = slots > 0 ? { ...PLAN, slots, shared: slots } : undefined;
+    const plan = slots > 0 ? planOf(slots) : undefined;
     const { refused, offers } = await this.session.exchange(settlements, plan);
     if (refused.size > 0) throw new Error(`${this.client.url} refused a settlement`);
     const offer = offers.get('default');

@@ -1,11 +1,10 @@
 // Counts the pages that a call reads, which doesn't depend on the machine.
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { GONE } from '../../dist/job/destination.js';
 import { openClient } from '../support/clients.ts';
 import { numbered } from '../support/jobs.ts';
 import { openConnection, postgresUrl, schemaIn } from '../support/postgres.ts';
-
-const planOf = (slots) => ({ slots, shared: slots, tiers: [{ queues: ['default'], rotate: false }] });
+import { openSession, planOf } from '../support/sessions.ts';
 
 async function pagesReadBy(db, query) {
   const { rows } = await db.query(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${query}`);
@@ -34,9 +33,7 @@ test.for(Object.keys(LOADS))(
     const url = postgresUrl('direct');
     const client = await openClient(url, { queues: { default: { dynamic: true } } });
     await client.enqueueMany('Any', backlog);
-    const identity = { id: 'w', leaseMs: 60_000, queues: [] };
-    const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
-    onTestFinished(() => session.close());
+    const session = await openSession(client);
     await openConnection(url, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 
     let held = [];
@@ -44,15 +41,14 @@ test.for(Object.keys(LOADS))(
       for (let n = 0; n < claims; n++) {
         await client.enqueueMany('Any', arrivals);
         const settlements = held.map((lease) => ({ lease, destination: GONE }));
-        held = (await session.exchange(settlements, { ...planOf(50), limits: new Map() })).offers.get(
-          'default',
-        ).leases;
+        held = (await session.exchange(settlements, planOf(50))).offers.get('default').leases;
       }
     };
     /** The first run has the session read the functions. Both are undone. */
     const pagesOfAClaim = async () => {
       await client.enqueueMany('Any', arrivals);
-      const request = JSON.stringify({ plan: planOf(35), worker: 'w', token: 't', claim: 1, leaseMs: 1 });
+      const plan = { ...planOf(35), limits: undefined };
+      const request = JSON.stringify({ plan, worker: 'w', token: 't', claim: 1, leaseMs: 1 });
       const claim = `SELECT answer('exchange', '${request}', true)`;
       const db = await openConnection(url);
       await db.query(`BEGIN; SET LOCAL search_path = ${schemaIn(url)}; SAVEPOINT s; ${claim}; ROLLBACK TO s`);
@@ -63,7 +59,7 @@ test.for(Object.keys(LOADS))(
         await db.query('ROLLBACK TO s');
       }
       await db.query('ROLLBACK');
-      await session.exchange([], { ...planOf(50), limits: new Map() });
+      await session.exchange([], planOf(50));
       return pages;
     };
 
@@ -78,8 +74,7 @@ test.for(Object.keys(LOADS))(
 test('beside an open transaction that has enqueued, a call reads none of what the inbox has held', async () => {
   const url = postgresUrl('direct');
   const client = await openClient(url);
-  const session = (await client.core.ready()).openSession({ id: 'w', queues: [] }, { work() {}, due() {} });
-  onTestFinished(() => session.close());
+  const session = await openSession(client);
   await client.queues();
   const enqueue = `SELECT count(${schemaIn(url)}.enqueue('Any')) FROM generate_series(1, 2000)`;
   await openConnection(url, 'BEGIN', enqueue);

@@ -9,6 +9,7 @@ import { gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs
 import { inStore, openConnection, postgresUrl } from '../support/postgres.ts';
 import { seeded } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
+import { openSession, planOf } from '../support/sessions.ts';
 import { redis, sqlite, sqs } from '../support/stores.ts';
 import { AWKWARD_TEXTS } from '../support/texts.ts';
 
@@ -53,16 +54,8 @@ describe.each(['direct', 'pooled'])('on a connection that is %s', (way) => {
     async (how) => {
       const { client, begin } = await setUp({}, way);
       const work = vi.fn();
-      const identity = { id: 'w', leaseMs: 60_000, queues: [{ name: 'default' }] };
-      const session = (await client.core.ready()).openSession(identity, { work, due() {} });
-      onTestFinished(() => session.close());
-      const plan = {
-        slots: 1,
-        shared: 1,
-        limits: new Map(),
-        tiers: [{ queues: ['default'], rotate: false }],
-      };
-      const claim = async () => (await session.exchange([], plan)).offers.get('default');
+      const session = await openSession(client, { queues: [{ name: 'default' }] }, { work });
+      const claim = async () => (await session.exchange([], planOf(1))).offers.get('default');
       await session.beat({ nowMs: 0, slots: [], activity: new Map(), tallies: [] });
       await expect.poll(() => work.mock.calls.length).toBeGreaterThan(0);
 
@@ -445,9 +438,7 @@ test('a pool that allows any number of listeners still does', async () => {
 
 test('whatever the order of the commits, and however often the floor of the inbox rises, every job is admitted', async () => {
   const { url, client } = await setUp();
-  const identity = { id: 'w', leaseMs: 60_000, queues: [] };
-  const session = (await client.core.ready()).openSession(identity, { work() {}, due() {} });
-  onTestFinished(() => session.close());
+  const session = await openSession(client);
   const senders = await Promise.all(
     [0, 1, 2].map(async () => ({ db: await openConnection(url, 'BEGIN'), open: 0 })),
   );

@@ -1,9 +1,11 @@
 // Chores cost what is due, and no call grows with the store.
 import { expect, test } from 'vitest';
+import { GONE } from '../../dist/job/destination.js';
 import { drain, openClient, openClientWithClock } from '../support/clients.ts';
 import { commandCounts, commandsDuring } from '../support/costs.ts';
 import { eventsOf, gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { startRedis } from '../support/redis-server.ts';
+import { openSession, planOf } from '../support/sessions.ts';
 
 /** Resolves after so many more heartbeats, each of which reads its signals. */
 async function beats(redis, count) {
@@ -139,15 +141,8 @@ test('jobs of 40 MiB in all go through every state and listing, with no request 
   await client.queue('default').configure({ dynamic: false });
 
   // A session that claims and is never heard of again, as a killed worker's.
-  const store = await client.core.ready();
-  const session = store.openSession({ id: 'killed', leaseMs: 1, queues: [] }, { work() {}, due() {} });
-  const plan = {
-    slots: 40,
-    shared: 40,
-    limits: new Map(),
-    tiers: [{ queues: ['default'], rotate: false }],
-  };
-  while ((await client.queue('default').stats()).waiting > 0) await session.exchange([], plan);
+  const session = await openSession(client, { id: 'killed', leaseMs: 1 });
+  while ((await client.queue('default').stats()).waiting > 0) await session.exchange([], planOf(40));
   session.close();
   const { error: errors } = eventsOf(await client.work({ jobs: [gated.job], queues: ['none'], lease: '1s' }));
   await expect
@@ -218,4 +213,28 @@ test('a burst of calls sends the text of a script that Redis lacks only once', a
   const sent = await commandsDuring(redis, () => Promise.all(numbered('s', 200).map(set)));
   // Each read asks with a one-line script whether this is the primary. One script reads a schedule, and one writes it.
   expect(sent.eval).toBe(200 + 2);
+});
+
+test("jobs with no tenant pass a tenant's cap with no command each, and leave the others ready", async () => {
+  const { url, redis } = await startRedis();
+  const client = await openClient(url, { queues: { default: { dynamic: true, tenantConcurrency: 1 } } });
+  await client.enqueueMany('Job', numbered('first', 3), { tenant: 'a', priority: 2 });
+  await client.enqueueMany('Job', numbered('free', 600), { priority: 1 });
+  const [last] = await client.enqueueMany('Job', numbered('last', 3), { tenant: 'b' });
+  const session = await openSession(client);
+  const exchange = async (leases, slots) => {
+    const settlements = leases.map((lease) => ({ lease, destination: GONE }));
+    return (await session.exchange(settlements, planOf(slots))).offers.get('default').leases;
+  };
+  const [capped, ...free] = await exchange([], 301);
+
+  let next;
+  const { total } = await commandsDuring(redis, async () => (next = await exchange(free, 300)));
+  expect(total).toBeLessThan(50);
+  const ready = await redis.zrange('fairturn:ready:default', 0, -1);
+  expect(ready).toEqual([expect.stringContaining(last)]);
+
+  // One that has a tenant still frees its place when it ends among them.
+  const leases = await exchange([...next, capped], 300);
+  expect(leases.map(({ payload }) => JSON.parse(payload).args[0])).toEqual(['first1', 'last0']);
 });
