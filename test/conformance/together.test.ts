@@ -70,6 +70,23 @@ forEachStore((conforms) => {
     },
   );
 
+  for (const aging of [{}, { agingPerMinute: 1 }]) {
+    conforms(
+      `keeps a capped tenant's jobs that stand among those with no tenant, given ${JSON.stringify(aging)}`,
+      NEEDS,
+      async ({ open }) => {
+        const client = await open({ queues: { default: { dynamic: true, tenantConcurrency: 1, ...aging } } });
+        const { job, started } = gatedJob();
+        const [held, free] = [numbered('held', 40, { tenant: 'a' }), numbered('free', 40)];
+        const above = numbered('above', 40, { priority: 1 });
+        await client.enqueueMany(job, [...held.flatMap((item, n) => [item, free[n]]), ...above]);
+        await client.work({ jobs: [job], concurrency: 100 });
+        await expect.poll(() => started).toHaveLength(81);
+        expect(await waitingInputs(client)).toEqual(held.slice(1).map(({ input }) => input));
+      },
+    );
+  }
+
   for (const change of [{ tenantConcurrency: 2 }, { agingPerMinute: 1 }, { dynamic: false }]) {
     conforms(
       `serves a lower queue, and keeps arrival order, while ${JSON.stringify(change)} re-ranks a long one`,

@@ -49,6 +49,8 @@ export class Lineup implements Source {
   readonly #lines = new Map<Tenant, Line>();
   #passed = 0;
   #lastPassed: Candidate | undefined;
+  /** Jobs that were taken from a level at which no tenant waits. They stand together, and are deleted together. */
+  #unshared: { readonly first: Candidate; last: Candidate } | undefined;
   #isAllRead = false;
   #lastSort: number | undefined;
 
@@ -86,9 +88,7 @@ export class Lineup implements Source {
       rest(transaction, queue, payload, untilMs);
       return { opensAt: untilMs };
     }
-    const sql = 'DELETE FROM waiting WHERE queue = ? AND lane = 0 AND sort = ? AND turn = ? AND arrival = ?';
-    if (transaction.db.run(sql, queue.name, job.sort, job.turn, job.arrival) === 0)
-      return this.#passOver(job);
+    if (!this.#unrank(job)) return this.#passOver(job);
 
     this.#pass(job);
     this.#lastSort = job.sort;
@@ -104,6 +104,7 @@ export class Lineup implements Source {
 
   flush(): void {
     this.#deletePassed();
+    this.#deleteUnshared();
     const transaction = this.#transaction;
     const queue = this.#queue;
     const sort = this.#lastSort;
@@ -137,6 +138,41 @@ export class Lineup implements Source {
   #passOver(job: Candidate): Step {
     this.#pass(job);
     return { passedBytes: job.payload.length };
+  }
+
+  /** False for a job that had left the ranks already. */
+  #unrank(job: Candidate): boolean {
+    const queue = this.#queue;
+    // A job may have a head too many, but only one at its own turn.
+    const isUnshared =
+      queue.vouched &&
+      job.effective === job.turn &&
+      !this.#transaction.part(Turns).applyTo(queue, job.sort, job.tenant);
+    if (!isUnshared || this.#unshared?.first.sort !== job.sort) this.#deleteUnshared();
+    if (isUnshared) {
+      (this.#unshared ??= { first: job, last: job }).last = job;
+      return true;
+    }
+    const sql = 'DELETE FROM waiting WHERE queue = ? AND lane = 0 AND sort = ? AND turn = ? AND arrival = ?';
+    return this.#transaction.db.run(sql, queue.name, job.sort, job.turn, job.arrival) > 0;
+  }
+
+  /** A queue with aging counts no tenants in its levels, so a job that is held back may stand among them. */
+  #deleteUnshared(): void {
+    if (!this.#unshared) return;
+    const { first, last } = this.#unshared;
+    const sql = `DELETE FROM waiting WHERE queue = ? AND lane = 0 AND sort = ?
+      AND (turn, arrival) BETWEEN (?, ?) AND (?, ?) AND capped_tenant IS NULL`;
+    this.#transaction.db.run(
+      sql,
+      this.#queue.name,
+      first.sort,
+      first.turn,
+      first.arrival,
+      last.turn,
+      last.arrival,
+    );
+    this.#unshared = undefined;
   }
 
   #deletePassed(): void {

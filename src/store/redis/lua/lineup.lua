@@ -11,10 +11,11 @@ local tenants, lines
 
 local ORDER_BYTES, orderIn, sub = base.ORDER_BYTES, records.orderIn, string.sub
 
--- `followers` has the best last. A job is always the next of the cursor that it is `from`.
+-- `followers` has the best last. A job is always the next of the cursor that it is `from`. Until `flush`, the jobs that
+-- were `taken` are noted by their members, and the `unshared` ones by their heads.
 local function reset(lineup)
   lineup.stored, lineup.head = cursor.open(lineup.q, heads.keyOf(lineup.q), 2 * ORDER_BYTES + 1, 0), nil
-  lineup.followers, lineup.lines, lineup.taken = {}, {}, {}
+  lineup.followers, lineup.lines, lineup.taken, lineup.unshared = {}, {}, {}, {}
   return lineup
 end
 
@@ -80,21 +81,28 @@ local function advance(lineup, t, job, wanted)
   addFollower(lineup.followers, job)
 end
 
--- Gives how many were still in that sorted set. They usually stand together, which is cheaper. A claim takes fewer than one
--- command can.
-local function removeTaken(lineup, key)
-  local taken = lineup.taken
-  local high = taken[cursor.MANY] and not lineup.isShuffled and redis.call('ZRANK', key, taken[1])
-  local low = high and redis.call('ZRANK', key, taken[#taken])
-  if low and high - low == #taken - 1 then return redis.call('ZREMRANGEBYRANK', key, base.exactly(low), base.exactly(high)) end
-  return redis.call('ZREM', key, unpack(taken))
+-- Removes members, each of which starts at `start` in its text, and gives how many were there. They usually stand together,
+-- which is cheaper. A claim takes fewer than one command can.
+local function remove(key, texts, start, isShuffled)
+  local high = texts[cursor.MANY] and not isShuffled and redis.call('ZRANK', key, sub(texts[1], start))
+  local low = high and redis.call('ZRANK', key, sub(texts[#texts], start))
+  if low and high - low == #texts - 1 then return redis.call('ZREMRANGEBYRANK', key, base.exactly(low), base.exactly(high)) end
+  local members = start == 1 and texts or {}
+  for n = #members + 1, #texts do members[n] = sub(texts[n], start) end
+  return redis.call('ZREM', key, unpack(members))
+end
+
+local function removeTaken(q, texts, start, isShuffled)
+  if not texts[1] then return end
+  if q.keepsReady then remove(require('ready').keyOf(q), texts, start, isShuffled) end
+  -- If one of them had gone, someone has edited the ranks by hand.
+  if remove(q.ranks, texts, start, isShuffled) < #texts then q.isVouched = false end
 end
 
 local function flush(lineup)
   local q, key, entries = lineup.q, heads.keyOf(lineup.q), {}
-  if lineup.taken[1] and q.keepsReady then removeTaken(lineup, require('ready').keyOf(q)) end
-  -- If one of them had gone, someone has edited the ranks by hand.
-  if lineup.taken[1] and removeTaken(lineup, q.ranks) < #lineup.taken then q.isVouched = false end
+  removeTaken(q, lineup.unshared, ORDER_BYTES + 1, false)
+  removeTaken(q, lineup.taken, 1, lineup.isShuffled)
   if lineup.stored.passed > 0 then redis.call('ZREMRANGEBYRANK', key, base.exactly(-lineup.stored.passed), '-1') end
   for index = 1, #lineup.followers do
     local job = lineup.followers[index]
@@ -183,16 +191,16 @@ end
 -- Takes the heads at the front for which there is nothing to decide or to count: those with no tenant, at a score at
 -- which no tenant waits. Gives how many, and whether there is room for more.
 local function takeUnshared(lineup, wanted)
-  local q, stored, taken, keep = lineup.q, lineup.stored, lineup.taken, lineup.keep
+  local q, stored, unshared, keep = lineup.q, lineup.stored, lineup.unshared, lineup.keep
   if not hasNext(stored, wanted) then return 0, true end
   local members, keys, found, first, hasTenant = stored.members, stored.keys, stored.records, stored.n, records.hasTenant
-  local size, count, hasRoom, score = #taken, 0, true, nil
+  local size, count, hasRoom, score = #unshared, 0, true, nil
   for n = first, first + wanted - 1 do
     if not hasRoom or not found[n] or hasTenant(found[n], q.name) then break end
     local its = stored.score or stored.scores[n]
     if its ~= score and turns.applyTo(q, its, '') then break end
     score, count = its, count + 1
-    taken[size + count], hasRoom = sub(members[n], ORDER_BYTES + 1), keep(keys[n], found[n])
+    unshared[size + count], hasRoom = members[n], keep(keys[n], found[n])
   end
   stored.n, stored.passed = first + count, stored.passed + count
   return count, hasRoom

@@ -26,13 +26,6 @@ local function takeListed(q)
   return records.save(job.id, arrival, record), record
 end
 
--- Says whether the reply has room for more.
-local function add(supply, key, record)
-  local size, room = #supply.keys + 1, supply.room
-  supply.keys[size], supply.records[size], room.bytes = key, record, room.bytes - #record
-  return room.bytes > 0
-end
-
 -- A job that is read and left counts against the claim too, but only if the next claim won't read it again.
 local function rest(supply, bytes, untilMs)
   if require('affording').rest(supply.q, bytes, untilMs) then supply.room.bytes = supply.room.bytes - bytes end
@@ -79,20 +72,25 @@ local function takeSome(supply, most)
   local fitsAt = supply.budget and spendOnNext(supply)
   if fitsAt then return fitsAt end
   if not q.dynamic then
-    add(supply, takeListed(q))
+    supply.keep(takeListed(q))
   else
     local count = supply.budget and 1 or math.max(1, math.min(most, math.floor(supply.room.bytes / math.max(q.largest, 1))))
     local keys, taken = require('best').pop(q, count)
-    for index, key in ipairs(keys) do add(supply, key, taken[index]) end
+    for index, key in ipairs(keys) do supply.keep(key, taken[index]) end
   end
 end
 
--- `room` has the `bytes` that the reply may still take.
+-- `room` has the `bytes` that the reply may still take. `keep` adds a job, and says whether there is room for more.
 local function open(supply, room)
-  local q = supply.q
-  supply.room, supply.keys, supply.records = room, {}, {}
-  if not (q.dynamic and q.hasLines) then return end
-  supply.lineup = require('lineup').open(q, supply.budget, function(key, record) return add(supply, key, record) end)
+  local q, keys, kept, size = supply.q, {}, {}, 0
+  supply.room, supply.keys, supply.records = room, keys, kept
+  function supply.keep(key, record)
+    local bytes = room.bytes - #record
+    size = size + 1
+    keys[size], kept[size], room.bytes = key, record, bytes
+    return bytes > 0
+  end
+  if q.dynamic and q.hasLines then supply.lineup = require('lineup').open(q, supply.budget, supply.keep) end
 end
 
 local function flushLines(supply)
