@@ -50,7 +50,7 @@ export interface Lease {
   readonly token: string;
   readonly queue: string;
   readonly payload: string | Buffer;
-  /** Where the claim saw that, the store needn't read the job again to learn whose cap it counted against. */
+  /** If the claim saw this, the store needn't read the job when it ends to learn whose cap that frees. */
   readonly hasNoTenant?: boolean;
   /** These two are for a lease that is read back from the store. `progress` is JSON text. */
   readonly startedAtMs?: number;
