@@ -23,6 +23,7 @@ const race = fc.record({
   editsWhilePaused: fc.oneof(fc.constant(0), fc.nat(6)),
 });
 const QUEUES = ['plain', 'ranked'];
+const OUTCOMES = new Set(['replaced', 'rewritten', 'superseded', 'cancelled', 'lost a race']);
 
 async function pass(count) {
   for (let left = count; left > 0; left--) await nextTurn();
@@ -114,7 +115,10 @@ test.for([sqlite, redis, postgres])(
       expect(started).toEqual(started.toSorted((a, b) => stored.indexOf(a) - stored.indexOf(b)));
       expect(completed.filter((label) => label === stored.at(-1))).toHaveLength(1);
     });
-    await fc.assert(property, { ...seeded(20), endOnFailure: true });
-    expect(trial.seen).toEqual(new Set(['replaced', 'rewritten', 'superseded', 'cancelled', 'lost a race']));
+    // What an edit meets depends on timing, so the races go on until each outcome has come up.
+    const { seed, numRuns } = seeded(20);
+    for (let round = 0; round < 10 && trial.seen.size < OUTCOMES.size; round++)
+      await fc.assert(property, { seed: seed + round, numRuns, endOnFailure: true });
+    expect(trial.seen).toEqual(OUTCOMES);
   },
 );
