@@ -74,6 +74,7 @@ class Excuses {
     if (attemptsUsed !== 0) return undefined;
     // One that is woken only to wait for the same thing again was woken too soon.
     if (run.suspended && next.stage !== run.stage) return 'resume';
+    if (run.snoozed) return 'hold';
     if (!run.confirmed && this.#released.has(`${run.by} ${run.id}`)) return 'stop';
     const faults = this.#silencesOf(run).filter((silence) => {
       const { how, fromMs, atMs } = silence;

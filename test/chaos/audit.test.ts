@@ -18,6 +18,7 @@ test.for([
   ['a kill before its end was confirmed', 'kill', [finish(2, 'A'), kill(3, 'A')]],
   ['a long freeze of its worker', 'freeze', [silence('freeze', 2, 20, 'A')]],
   ['a stop that named it', 'stop', [release(['j'])]],
+  ['a snooze with a hold', 'hold', [about('snoozed')(2, 'A')]],
   ['nothing', undefined, []],
   ['a kill of another worker', undefined, [kill(2, 'C')]],
   ['a kill that came later', undefined, [kill(11, 'A')]],

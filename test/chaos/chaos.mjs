@@ -15,7 +15,7 @@ import { LossyProxy } from './proxy.mjs';
 import { seeded } from './random.mjs';
 import { DURABLE, RedisProcess } from './redis.mjs';
 import { Seat } from './seat.mjs';
-import { FAULT_EVERY_MS, PRODUCERS, QUEUES, SEQUENCES, WORKER_SLOTS } from './settings.mjs';
+import { FAULT_EVERY_MS, LIMITS, PRODUCERS, QUEUES, SEQUENCES, WORKER_SLOTS } from './settings.mjs';
 import { strike } from './strike.mjs';
 
 /** A wait ends in failure when the ledger has not grown for this long, or at the latest after an hour. */
@@ -75,12 +75,13 @@ export async function runChaos({
 
   try {
     await client.queues();
+    // The first release has none of these.
+    const kinds = otherLibrary ? {} : { sequences: SEQUENCES, hasFlows: true, hasLimits: true };
+    if (kinds.hasLimits) await client.queue('limited').configure(LIMITS);
     for (const [index, slots] of WORKER_SLOTS.entries()) await seat('worker', index, { slots });
     await eventually(() => seats.every(({ isHealthy }) => isHealthy), 'the workers to start');
     const planting = plant && PLANTS[plant]({ client, eventually, folder, note });
     const msPerJob = (faults * FAULT_EVERY_MS * PRODUCERS) / jobs;
-    // The first release has neither.
-    const kinds = { sequences: otherLibrary ? 0 : SEQUENCES, hasFlows: !otherLibrary };
     for (let index = 0; index < PRODUCERS; index++) {
       const count = Math.floor((jobs + index) / PRODUCERS);
       await seat('producer', index, { count, msPerJob, reserve: plant ? 0 : count, ...kinds });

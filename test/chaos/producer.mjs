@@ -10,7 +10,7 @@ import { FLOW_EVERY, QUEUES, WIDE_EVERY } from './settings.mjs';
 const LARGEST_BATCH = 100;
 
 const settings = JSON.parse(process.argv[2]);
-const { name, url, redis, folder, seed, count, msPerJob, sequences, hasFlows } = settings;
+const { name, url, redis, folder, seed, count, msPerJob, sequences, hasFlows, hasLimits } = settings;
 const note = ledgerWriter(folder, name);
 const random = seeded(`${seed}:${name}`);
 process.once('disconnect', () => process.exit());
@@ -21,12 +21,16 @@ const cancels = [];
 function nextItem() {
   const number = sequences && random.chance(0.25) ? random.between(1, sequences) : undefined;
   // A sequence stays in one queue and tenant.
-  const queue = number ? Object.keys(QUEUES)[number % 3] : random.pick(Object.keys(QUEUES));
+  const names = Object.keys(QUEUES);
+  const queue = number ? names[number % names.length] : random.pick(names);
+  const isLimited = hasLimits && queue === 'limited';
+  const hold = isLimited && random.chance(0.02) ? random.pick(['tenant', 'tenant', 'queue']) : undefined;
   const tenant = `t${number ? number % 5 : random.between(1, 5)}`;
   const ms = random.chance(0.002) ? random.between(500, 1500) : random.between(0, 30);
   return {
     queue,
-    input: { job: `${name}/${offered++}`, ms, failsOnce: random.chance(0.02) },
+    input: { job: `${name}/${offered++}`, ms, failsOnce: random.chance(0.02), hold },
+    ...(isLimited && { cost: random.between(1, 5) }),
     ...(queue !== 'plain' && { priority: random.between(-2, 2), tenant }),
     ...(number && { sequence: `${name}/sequence ${number}` }),
     ...(random.chance(0.05) && { delay: `${random.between(1, 1000)}ms` }),

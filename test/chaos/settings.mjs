@@ -8,6 +8,14 @@ export const QUEUES = {
   plain: {},
   ranked: { dynamic: true },
   capped: { dynamic: true, tenantConcurrency: 8 },
+  limited: { dynamic: true },
+};
+/** Those of the queue `limited`. A producer's burst reaches each of them, and the steady load is below them. */
+export const LIMITS = {
+  rate: { max: 40, per: '100ms' },
+  budget: { max: 100, per: '100ms' },
+  tenantRate: { max: 12, per: '100ms' },
+  tenantBudget: { max: 30, per: '100ms' },
 };
 /** A worker process for each. From 8 slots up, a worker on Redis keeps two calls in flight. */
 export const WORKER_SLOTS = [4, 10, 16, 32];

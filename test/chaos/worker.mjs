@@ -13,12 +13,19 @@ process.once('disconnect', () => process.exit());
 const chaos = defineJob({
   name: 'Chaos',
   backoff: () => '50ms',
-  async run({ job, ms, failsOnce }, { id, attempt, signal }) {
+  async run({ job, ms, failsOnce, hold }, context) {
+    const { id, attempt, signal } = context;
     note('started', { job, id, attempt });
     await sleep(ms, undefined, { signal });
+    // As an API would that is too busy for every other call.
+    if (hold && Math.random() < 0.5) {
+      note('snoozed', { job });
+      return context.snooze('50ms', { hold });
+    }
     const fails = failsOnce && attempt === 1;
     note(fails ? 'threw' : 'finished', { job });
     if (fails) throw new Error('as planned');
+    return undefined;
   },
 });
 
