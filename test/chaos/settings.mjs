@@ -10,7 +10,7 @@ export const QUEUES = {
   capped: { dynamic: true, tenantConcurrency: 8 },
   limited: { dynamic: true },
 };
-/** Those of the queue `limited`. A producer's burst reaches each of them, and the steady load is below them. */
+/** Those of the queue `limited`. They hold back a producer's bursts, and let the steady load through. */
 export const LIMITS = {
   rate: { max: 40, per: '100ms' },
   budget: { max: 100, per: '100ms' },
