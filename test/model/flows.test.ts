@@ -100,6 +100,8 @@ test.for([sqlite, redis, postgres])(
   async (store) => {
     const url = await store.create();
     const { client, passMinutes } = await openClientWithClock(url, { queues: QUEUES });
+    // Were a server's own clock to overtake this one, it would wake a sleeper again and again.
+    passMinutes(60);
     const seen = new Set();
 
     const actions = fc.array(action, { minLength: 4, maxLength: 16 });
