@@ -32,7 +32,13 @@ export class Model {
   /** The job becomes due now, or after `delayMs`. */
   add(job, delayMs = 0) {
     if (delayMs > 0) return void this.scheduled.push({ ...job, dueAt: this.clock.now() + delayMs });
-    this.waiting.push({ ...job, since: this.clock.now(), arrival: ++this.#arrivals, unplaced: false });
+    this.waiting.push({
+      ...job,
+      since: this.clock.now(),
+      arrival: ++this.#arrivals,
+      unplaced: false,
+      returns: 0,
+    });
     this.#sort();
   }
 
@@ -57,6 +63,7 @@ export class Model {
 
   handBack(job) {
     this.waiting.unshift(this.remove(job));
+    job.returns++;
     job.unplaced = this.#amongTurns(job) || this.#amongUnplaced(job);
     this.#sort();
   }
@@ -188,7 +195,12 @@ export class Model {
   /** Checks that a job which was just handed back is ahead of every equal that arrived after it. */
   expectInFront(job) {
     const ahead = this.waiting.slice(0, this.waiting.indexOf(job));
-    const equals = ahead.filter((other) => this.#rank(other) === this.#rank(job));
+    // One that comes back again while its tenant is on hold goes behind the others that came back.
+    const yields =
+      job.returns > 1 && this.#isGated(job) && this.gateOf(job.tenant).heldUntil > this.clock.now();
+    const equals = ahead.filter(
+      (other) => this.#rank(other) === this.#rank(job) && !(yields && other.returns),
+    );
     if (this.settings.dynamic)
       expect(names(equals.filter(({ arrival }) => arrival > job.arrival))).toEqual([]);
   }

@@ -159,6 +159,7 @@ test.each(MIXES)(
         }),
     );
     // fast-check would spend many of so few runs on very short lists.
-    await fc.assert(property, { ...seeded(3), unbiased: true });
+    // To shrink a history takes longer than the test has, and a timeout would hide the failure.
+    await fc.assert(property, { ...seeded(3), unbiased: true, endOnFailure: true });
   },
 );
