@@ -1,6 +1,7 @@
 // What is promised of holds and pauses, each as a property of its own.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { startStores } from './driver.ts';
 import {
   ANYTHING,
   adding,
@@ -103,5 +104,24 @@ test("the job that asked for a hold is its tenant's first of its priority afterw
         first = jobs.find(isEqual);
       expect(first).toBe(held);
     },
+  );
+});
+
+test.for([
+  ['once', 0, ['older', 'younger', 'fresh']],
+  ['a second time', 1, ['younger', 'older', 'fresh']],
+])('a job that a stop puts back %s, during a hold, has its place', async ([, stopsBefore, order]) => {
+  const withStores = await startStores();
+  await withStores(({ clock, onAll }) =>
+    onAll(async (store) => {
+      const stop = (name, hold) => store.exchange([{ name, outcome: 'stopped', hold }]);
+      await store.queue.configure({ dynamic: true, tenantRate: { max: 100, per: '1m' } });
+      await store.enqueueAll(['older', 'younger', 'fresh'].map((name) => ({ name, tenant: 'a' })));
+      for (let n = 0; n < stopsBefore; n++) await stop(...(await store.exchange([], 1)));
+      await store.exchange([], 2);
+      await stop('younger', { tenant: 'a', untilMs: clock.now() + MINUTE });
+      await stop('older');
+      expect(await store.order()).toEqual(order);
+    }),
   );
 });
