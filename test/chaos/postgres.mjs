@@ -1,7 +1,8 @@
 // Postgres servers and poolers on loopback that can be crashed and restarted, with or without a test runner.
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -70,7 +71,8 @@ class Daemon {
 
   async remove() {
     await this.kill();
-    rmSync(this.home.cwd, { recursive: true, force: true, maxRetries: 3 });
+    // A thousand files take seconds on a busy disk, and other tests share the event loop.
+    await rm(this.home.cwd, { recursive: true, force: true, maxRetries: 3 });
   }
 
   async startAnywhere() {

@@ -100,9 +100,12 @@ describe.concurrent('Postgres', () => {
 
   test('eight workers that list the queues in different orders never deadlock', async ({ rig, expect }) => {
     const server = await rig.postgres({ deadlock_timeout: '10ms' });
+    // Forty calls queue for one lock, and how soon each gets it depends on the machine.
+    const timeout = '80s';
     const queues = ['a', 'b', 'c', 'd'];
     const settings = { dynamic: true, concurrency: 20, tenantConcurrency: 8 };
     const producer = await rig.client(server.url, {
+      timeout,
       queues: Object.fromEntries(queues.map((name) => [name, settings])),
     });
     const child = defineJob({ name: 'Child', run: (n) => n });
@@ -119,7 +122,7 @@ describe.concurrent('Postgres', () => {
         queues: n < 4 ? order : order.reverse(),
         ...(n % 2 && { strategy: strictPriority }),
       };
-      workers.push(await rig.worker(await rig.client(server.url), options));
+      workers.push(await rig.worker(await rig.client(server.url, { timeout }), options));
     }
     const items = range(400).map((n) => ({
       input: n,

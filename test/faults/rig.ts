@@ -1,7 +1,8 @@
 // Servers, clients and processes that belong to one test. Unlike those in ../support, these work in concurrent tests.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -31,7 +32,7 @@ export async function timed(work) {
 
 class Rig {
   #root = realpathSync(mkdtempSync(join(tmpdir(), 'fairturn-fault-')));
-  #cleanups = [() => rmSync(this.#root, { recursive: true, force: true, maxRetries: 3 })];
+  #cleanups = [() => rm(this.#root, { recursive: true, force: true, maxRetries: 3 })];
 
   folder() {
     return mkdtempSync(join(this.#root, 'part-'));
