@@ -1,6 +1,10 @@
 // How long to wait for a server, and when to try again.
+import { setImmediate } from 'node:timers';
+import { systemClock } from '../support/clock.ts';
 import { FairturnError, StoreError } from '../support/errors.ts';
 import { retryDelayMs, sleep } from '../support/waiting.ts';
+
+const DEADLINE_PARTS = 4;
 
 /** How long past its own retries a server remembers a call, in case the network delivers one of them late. */
 export function rememberMsFor(timeoutMs: number): number {
@@ -8,15 +12,19 @@ export function rememberMsFor(timeoutMs: number): number {
 }
 
 /**
- * Calls `expire` after `ms`, unless the function that it gives is called first. A timer that is late shows a blocked
- * event loop, during which a call could neither read nor send. It gets that time back.
+ * Calls `expire` after `ms`, unless the function that it gives is called first. While the event loop is blocked, a call
+ * can neither read nor send. So the time is counted in parts, and a block of any length uses up only one.
  */
 export function setDeadline(ms: number, expire: () => void): () => void {
-  const dueAtMs = performance.now() + ms;
-  let timer = setTimeout(() => {
-    timer = setTimeout(() => setImmediate(expire), Math.max(0, Math.min(performance.now() - dueAtMs, ms)));
-  }, ms);
-  return () => clearTimeout(timer);
+  const partMs = Math.ceil(ms / DEADLINE_PARTS);
+  let partsLeft = DEADLINE_PARTS;
+  const next = (): void => {
+    if (--partsLeft > 0) cancel = systemClock.after(partMs, next);
+    // Timers come before sockets, so a reply that is waiting is read first.
+    else setImmediate(expire);
+  };
+  let cancel = systemClock.after(partMs, next);
+  return () => cancel();
 }
 
 /** Tries until `timeoutMs` is up, for as long as the store is unavailable. `attempt` is told how long it may take. */

@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
+import { blockFor } from '../support/blocking.ts';
 import { drain } from '../support/clients.ts';
 import { eventsOf, gatedJob, numbered } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
@@ -58,7 +59,7 @@ forEachStore((conforms) => {
         name: 'Busy',
         timeout: '20ms',
         async run(waits, { signal }) {
-          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+          blockFor(100);
           if (waits) await new Promise((resolve) => signal.addEventListener('abort', resolve));
         },
       });

@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { blockFor } from '../support/blocking.ts';
 import { openClient } from '../support/clients.ts';
 import { postgresUrl } from '../support/postgres.ts';
 
@@ -9,7 +10,7 @@ test('a connection that was opening while the event loop was blocked fails no ca
   const client = await openClient(postgresUrl(), { timeout: `${TIMEOUT_MS}ms` });
   await client.enqueue('Job');
   const opening = vi.spyOn(Socket.prototype, 'connect').mockImplementationOnce(function (...args) {
-    setImmediate(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, TIMEOUT_MS + 100));
+    setImmediate(() => blockFor(TIMEOUT_MS + 100));
     return this.connect(...args);
   });
   onTestFinished(() => opening.mockRestore());

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Connection } from '../../dist/store/redis/connection.js';
+import { blockFor } from '../support/blocking.ts';
 import { startRedis } from '../support/redis-server.ts';
 
 test('a call does not time out because its own process was blocked', async () => {
@@ -8,6 +9,6 @@ test('a call does not time out because its own process was blocked', async () =>
   const connection = new Connection({ options: { host, port: Number(port) } }, { opened: async () => {} });
   // It has yet to connect, so it needs more than the one turn of the loop that reads a reply.
   const answer = connection.use(async (redis) => redis.echo(await redis.ping()), 1000);
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);
+  blockFor(2000);
   expect(await answer.finally(() => connection.close())).toBe('PONG');
 });

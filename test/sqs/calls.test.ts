@@ -1,6 +1,7 @@
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { defineJob } from 'fairturn';
 import { describe, expect, test } from 'vitest';
+import { blockFor } from '../support/blocking.ts';
 import { openClient } from '../support/clients.ts';
 import { failure, REGION } from '../support/sqs-server.mjs';
 import { EMPTY, eventsOf, gate, items, range, setUp } from './set-up.ts';
@@ -42,6 +43,17 @@ describe('a call that close() overtakes rejects with CLIENT_CLOSED', () => {
     const client = await openClient(sqs.url, { sqs: own, timeout: '1h' });
     await expectClosed(client, client.queues(), () => isLooking);
   });
+});
+
+test('an enqueue does not time out because its own process was blocked', async () => {
+  const { sqs, queues } = await setUp('default');
+  const client = await openClient(sqs.url, { timeout: '2s' });
+  sqs.intercept(SEND, (_, next) => {
+    blockFor(2100);
+    return next();
+  });
+  await client.enqueue('Job');
+  expect(await queues.default.counts()).toEqual({ visible: 1, hidden: 0 });
 });
 
 describe('a burst', () => {

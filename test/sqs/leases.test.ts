@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineJob } from 'fairturn';
 import { describe, expect, test } from 'vitest';
+import { blockFor } from '../support/blocking.ts';
 import { drain } from '../support/clients.ts';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
 import { failure } from '../support/sqs-server.mjs';
@@ -205,7 +206,7 @@ describe('a worker', () => {
       async run(input, { attempt }) {
         const isFirst = attempts.size === 0;
         attempts.set(input, attempt);
-        if (isFirst) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+        if (isFirst) blockFor(1100);
         await sleep(0);
       },
     });

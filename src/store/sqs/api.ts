@@ -1,10 +1,12 @@
 // Every call to SQS passes through here, for its time limit, its retries and its error.
 import { once, setMaxListeners } from 'node:events';
 import type { BatchResultErrorEntry, SQS, SQSClient } from '@aws-sdk/client-sqs';
+import { systemClock } from '../../support/clock.ts';
 import { describe } from '../../support/describe.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { type FairturnError, StoreError } from '../../support/errors.ts';
-import { retryDelayMs, sleep, within } from '../../support/waiting.ts';
+import { deferred, retryDelayMs, sleep } from '../../support/waiting.ts';
+import { setDeadline } from '../patience.ts';
 import { EntryError, explained, explainedEntry, isTransient } from './failures.ts';
 import { Lanes } from './lanes.ts';
 import type { Target } from './target.ts';
@@ -135,21 +137,28 @@ export class Api {
     const request = new AbortController();
     const abort = (): void => request.abort();
     const aborted = once(request.signal, 'abort');
+    const overdue = deferred();
+    // Messages use up their leases while the event loop is blocked, so a receive gets no time back for that.
+    const cancel =
+      action === 'ReceiveMessage'
+        ? systemClock.after(limitMs, overdue.resolve)
+        : setDeadline(limitMs, overdue.resolve);
     this.signal.addEventListener('abort', abort);
     try {
       this.signal.throwIfAborted();
       const Command = sdk[`${action}Command`] as new (input: unknown) => Parameters<SQSClient['send']>[0];
       const reply = client.send(new Command(input), { abortSignal: request.signal });
       // The SDK's own signal doesn't reach its search for credentials, so the wait is limited from outside.
-      const isOver = await within(limitMs, Promise.race([reply, aborted]));
+      const output = await Promise.race([reply, aborted, overdue.promise]);
       this.signal.throwIfAborted();
-      if (isOver) return (await reply) as Output<Name>;
+      if (output) return output as Output<Name>;
       abort();
       throw new Error(`no answer in ${formatDuration(limitMs)}`);
     } catch (error) {
       const { QueueName, QueueUrl } = input as { QueueName?: string; QueueUrl?: string };
       throw explained(error, this.#subject(QueueName ?? QueueUrl));
     } finally {
+      cancel();
       this.signal.removeEventListener('abort', abort);
     }
   }
