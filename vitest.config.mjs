@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config';
 const COMMON = {
   // Tests of the public API import 'fairturn', which is the built package, and Node loads it as users' programs do.
   server: { deps: { external: [/\/dist\//] } },
-  testTimeout: 60_000,
-  hookTimeout: 60_000,
+  // These only end a hang, so they leave room for a machine that is several times slower.
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
   expect: { poll: { timeout: 20_000, interval: 20 } },
   env: {
     FAIRTURN_URL: '',
