@@ -5,10 +5,16 @@ import { FairturnError, StoreError } from '../support/errors.ts';
 import { retryDelayMs, sleep } from '../support/waiting.ts';
 
 const DEADLINE_PARTS = 4;
-
 /** How long past its own retries a server remembers a call, in case the network delivers one of them late. */
+const LATE_MS = 60_000;
+
+interface Connection<Client> {
+  /** Tries once. It may have to connect before it makes the call. */
+  use<T>(call: (client: Client) => Promise<T>, timeoutMs: number): Promise<T>;
+}
+
 export function rememberMsFor(timeoutMs: number): number {
-  return Math.ceil(timeoutMs) + 60_000;
+  return Math.ceil(timeoutMs) + LATE_MS;
 }
 
 /**
@@ -27,19 +33,23 @@ export function setDeadline(ms: number, expire: () => void): () => void {
   return () => cancel();
 }
 
-/** Tries until `timeoutMs` is up, for as long as the store is unavailable. `attempt` is told how long it may take. */
-export async function patiently<T>(
-  attempt: (ms: number) => Promise<T>,
+/** Tries until `timeoutMs` is up, for as long as the store is unavailable. */
+export async function patiently<Client, T>(
+  connection: Connection<Client>,
+  call: (client: Client) => Promise<T>,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   let maybeApplied = false;
   let failure: FairturnError | undefined;
+  // A process that was frozen between two tries must not send again what the server may have done and forgotten.
+  const send = (client: Client): Promise<T> =>
+    maybeApplied && performance.now() > deadline + LATE_MS / 2 ? Promise.reject(failure) : call(client);
   for (let failures = 0; ; failures++) {
     try {
       // Half the time for one try leaves room for a second on a new socket.
-      return await attempt(Math.min(timeoutMs / 2, deadline - performance.now()));
+      return await connection.use(send, Math.min(timeoutMs / 2, deadline - performance.now()));
     } catch (error) {
       if (!(error instanceof FairturnError)) throw error;
       maybeApplied ||= error instanceof StoreError && error.maybeApplied;
@@ -49,7 +59,6 @@ export async function patiently<T>(
       const pauseMs = retryDelayMs(failures);
       const mayRetry = error.code === 'STORE_UNAVAILABLE' && performance.now() + 2 * pauseMs < deadline;
       if (mayRetry) await sleep(pauseMs, signal);
-      // A process that was frozen during the pause must not send a call that the server has forgotten.
       if (!mayRetry || performance.now() >= deadline)
         throw maybeApplied ? new StoreError(failure.code, failure.message, { maybeApplied }) : failure;
     }

@@ -84,7 +84,7 @@ export class Server {
 
   #use<T>(call: (client: pg.PoolClient) => Promise<T>): Promise<T> {
     const { patient, timeoutMs } = this.options;
-    const attempt = (ms: number): Promise<T> => this.#connections.use(call, ms);
-    return patient ? patiently(attempt, timeoutMs, this.#closing.signal) : attempt(timeoutMs / 2);
+    if (patient) return patiently(this.#connections, call, timeoutMs, this.#closing.signal);
+    return this.#connections.use(call, timeoutMs / 2);
   }
 }

@@ -117,8 +117,8 @@ export class Server {
 
   use<T>(call: (redis: Redis) => Promise<T>): Promise<T> {
     const { patient, timeoutMs } = this.options;
-    const attempt = (ms: number): Promise<T> => this.#connection.use(call, ms);
-    return patient ? patiently(attempt, timeoutMs, this.#closing.signal) : attempt(timeoutMs / 2);
+    if (patient) return patiently(this.#connection, call, timeoutMs, this.#closing.signal);
+    return this.#connection.use(call, timeoutMs / 2);
   }
 
   /** Sets the clock. A new socket has done so by the time that it is used. */
