@@ -13,13 +13,17 @@ import { itemsOf, programPath, range, STORES, test, until } from './rig.ts';
 const LONG_PAST_THE_LEASE_MS = 9000;
 /** The lease, the 2 s that a lapsed one is given, and a look at either end. */
 const PAST_THE_GRACE_MS = 6500;
-const lease = '2s';
+const LEASE_MS = 2000;
+const lease = `${LEASE_MS}ms`;
 
 async function withRival(rig, url, input, options) {
   const client = await rig.client(url);
   await client.enqueue('Task', { name: 'one', ...input });
   const holder = rig.workerProcess(url, { lease, ...options });
   await until(() => holder.notes('start').length === 1);
+  // A job may block before the thread that renews leases has loaded, which on a busy machine outlasts this lease.
+  const lapsesAtMs = holder.notes('start')[0].atMs + LEASE_MS;
+  await until(async () => Date.now() > lapsesAtMs && (await client.workers()).length === 1);
   const { job, ran } = recordingJob({ name: 'Task' });
   await rig.worker(client, { jobs: [job], lease });
   return { holder, stolen: ran };
