@@ -48,6 +48,17 @@ function beganOnWaking(run, { how, atMs, firstOutageAtMs }) {
   return how === 'freeze' && !heldItsLease && Math.abs(run.atMs - atMs) <= THAW_MS;
 }
 
+/** A worker reports an outage once, however many more faults it meets before that ends. */
+function outagesOf(notes) {
+  const outages = [];
+  for (const { what, by, atMs } of notes) {
+    if (what === 'outage') outages.push({ by, atMs, untilMs: Infinity });
+    if (what === 'recovered')
+      Object.assign(outages.findLast((outage) => outage.by === by) ?? {}, { untilMs: atMs });
+  }
+  return outages;
+}
+
 class Excuses {
   #silences;
   #released;
@@ -55,11 +66,11 @@ class Excuses {
   #seated = new Map();
 
   constructor(notes) {
-    const outages = notes.filter(({ what }) => what === 'outage');
+    const outages = outagesOf(notes);
     this.#silences = notes
       .filter(({ what, slots }) => what === 'silenced' && slots)
       .map((silence) => {
-        const outage = outages.find(({ by, atMs }) => by === silence.process && atMs >= silence.fromMs);
+        const outage = outages.find(({ by, untilMs }) => by === silence.process && untilMs >= silence.fromMs);
         return { ...silence, firstOutageAtMs: outage?.atMs };
       });
     const stops = notes.filter(({ what }) => what === 'released');

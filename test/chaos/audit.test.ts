@@ -73,8 +73,10 @@ test('a start on waking whose end was confirmed is excused only if that end may 
     start(10, 'A'),
     confirm(11, 'A'),
   ];
-  expect(judge(twice, at(10.5, 'outage', 'A'))).toMatchObject({ failures: [], repeats: { freeze: 1 } });
-  for (const outage of [[], at(10.5, 'outage', 'B'), at(12, 'outage', 'A')])
+  const earlier = (until) => [at(-2, 'outage', 'A'), at(until, 'recovered', 'A')];
+  for (const outage of [at(10.5, 'outage', 'A'), earlier(11)])
+    expect(judge(twice, outage)).toMatchObject({ failures: [], repeats: { freeze: 1 } });
+  for (const outage of [[], at(10.5, 'outage', 'B'), at(12, 'outage', 'A'), earlier(-1)])
     expect(judge(twice, outage).failures).toHaveLength(1);
 });
 

@@ -1,7 +1,7 @@
 import { connect } from './library.mjs';
 import { CALL_TIMEOUT } from './settings.mjs';
 
-const quiet = { debug() {}, info() {}, warn() {}, error() {} };
+export const quiet = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** Opening SQLite reads the file, which a frozen process can keep locked. An application would be restarted. */
 export async function connectToChaos(url, options = {}, tries = 10) {

@@ -1,7 +1,7 @@
 // Runs jobs, and notes each start, each end, and each outcome that the store confirms.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineJob } from './library.mjs';
-import { connectToChaos } from './connect.mjs';
+import { connectToChaos, quiet } from './connect.mjs';
 import { flowJob } from './flow-job.mjs';
 import { ledgerWriter } from './ledger.mjs';
 import { LEASE_MS, QUEUES } from './settings.mjs';
@@ -31,7 +31,8 @@ const chaos = defineJob({
 
 const flow = flowJob(note, (job) => process.send({ fansOut: job }));
 
-const client = await connectToChaos(url, { redis });
+const logger = { ...quiet, info: (_, message) => /working again/.test(message) && note('recovered') };
+const client = await connectToChaos(url, { redis, logger });
 const worker = await client.work({
   jobs: [chaos, flow.definition],
   middleware: [flow.middleware],
