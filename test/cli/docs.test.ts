@@ -7,9 +7,7 @@ import { scratchFolder } from '../support/scratch.ts';
 
 const page = readFileSync(new URL('../../docs/reference/cli.md', import.meta.url), 'utf8');
 
-test('the examples of docs/reference/cli.md run, in order, in an empty folder', {
-  timeout: 180_000,
-}, async () => {
+test('the examples of docs/reference/cli.md run, in order, in an empty folder', async () => {
   const blocks = [...page.matchAll(/^```sh\r?\n(.*?)^```/gms)].map(([, lines]) => lines);
   const script = ['fairturn() { "$NODE" "$CLI" "$@"; }', ...blocks].join('\n');
   const cwd = scratchFolder();

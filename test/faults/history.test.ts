@@ -9,7 +9,6 @@ const SLOTS = 100;
 
 test.for(STORES)(
   "history on %s agrees with three workers' ledgers, less what a killed one had not reported",
-  { timeout: 180_000 },
   async (kind, { rig }) => {
     const url = await rig.store(kind);
     const client = await rig.client(url);

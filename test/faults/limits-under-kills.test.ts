@@ -44,7 +44,6 @@ const CASES =
 
 test.concurrent.for(CASES)(
   '%s: four workers that are killed and replaced exceed no limit, and use up the %s',
-  { timeout: 120_000 },
   async ([kind, tightest], { rig, expect, annotate }) => {
     const url = await rig.store(kind);
     const limits = limitsWith(tightest);

@@ -154,7 +154,7 @@ test('jobs of 40 MiB in all go through every state and listing, with no request 
   expect(await client.queue('default').clear()).toBe(40);
   expect([...error, ...errors]).toEqual([]);
   expect(await redis.dbsize()).toBeLessThan(30);
-}, 180_000);
+});
 
 test("finding dead workers' jobs reads the running jobs once, however many of the workers there are", async () => {
   const { url, redis } = await startRedis();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { runExampleApp } from '../support/example-app.ts';
 
-test("the commands in the example app's README do what it says", { timeout: 120_000 }, async () => {
+test("the commands in the example app's README do what it says", async () => {
   const [enqueue, queues, work, schedules, tests] = await runExampleApp('examples/app');
   expect(enqueue.match(/^(megastore|bakery)/gm).slice(0, 3)).toEqual(['megastore', 'bakery', 'megastore']);
   expect(queues).toMatch(/exports +dynamic +6/);

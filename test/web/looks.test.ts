@@ -14,35 +14,31 @@ const DESKTOP = { viewport: { width: 1280, height: 800 } };
 test.each([
   ['light', DESKTOP, 1],
   ['dark', PHONE, sized(4, 1)],
-])(
-  'axe finds nothing serious on the pages, in %s',
-  { timeout: 180_000 },
-  async (colorScheme, screen, stride) => {
-    const client = await openClient('sqlite::memory:');
-    const pages = await fillEveryPage(client);
-    const url = await mount(client);
-    const { page, click } = await open(url, { ...screen, colorScheme });
-    const faultsNow = async () => {
-      await page.evaluate(axe.source);
-      const { violations, passes } = await page.evaluate(() => window.axe.run({ preload: false }));
-      expect(passes.map(({ id }) => id)).toContain('color-contrast');
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      return serious.flatMap(({ id, nodes }) =>
-        nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
-      );
-    };
-    for (const [name, query] of Object.entries(pages).filter((_, at) => at % stride === 0)) {
-      await page.goto(`${url}?${new URLSearchParams(query)}`);
-      expect.soft(await faultsNow(), name).toEqual([]);
-    }
-    await page.goto(`${url}?${new URLSearchParams(pages.queue)}`);
-    await click('Edit limits');
-    await page.locator('dialog[open]').waitFor();
-    expect(await faultsNow()).toEqual([]);
-    const background = await page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
-    expect(Math.max(...background.match(/\d+/g)) < 50).toBe(colorScheme === 'dark');
-  },
-);
+])('axe finds nothing serious on the pages, in %s', async (colorScheme, screen, stride) => {
+  const client = await openClient('sqlite::memory:');
+  const pages = await fillEveryPage(client);
+  const url = await mount(client);
+  const { page, click } = await open(url, { ...screen, colorScheme });
+  const faultsNow = async () => {
+    await page.evaluate(axe.source);
+    const { violations, passes } = await page.evaluate(() => window.axe.run({ preload: false }));
+    expect(passes.map(({ id }) => id)).toContain('color-contrast');
+    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+    return serious.flatMap(({ id, nodes }) =>
+      nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+    );
+  };
+  for (const [name, query] of Object.entries(pages).filter((_, at) => at % stride === 0)) {
+    await page.goto(`${url}?${new URLSearchParams(query)}`);
+    expect.soft(await faultsNow(), name).toEqual([]);
+  }
+  await page.goto(`${url}?${new URLSearchParams(pages.queue)}`);
+  await click('Edit limits');
+  await page.locator('dialog[open]').waitFor();
+  expect(await faultsNow()).toEqual([]);
+  const background = await page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+  expect(Math.max(...background.match(/\d+/g)) < 50).toBe(colorScheme === 'dark');
+});
 
 test('every page fits a phone, a tablet and a desktop, however long the names and errors', async () => {
   const client = await openClient('sqlite::memory:');
