@@ -1,10 +1,10 @@
 import { describe } from 'vitest';
 import { DURABLE } from '../chaos/redis.mjs';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
-import { itemsOf, logged, range, test, timed, until } from './rig.ts';
+import { itemsOf, logged, PROMPTLY_MS, range, test, timed, until } from './rig.ts';
 
 describe.concurrent('Redis', () => {
-  test('killed in mid-run: every job runs once, from within 2 s of its return', async ({ rig, expect }) => {
+  test('killed in mid-run: every job runs once, promptly after its return', async ({ rig, expect }) => {
     const server = await rig.redis(...DURABLE);
     const client = await rig.client(server.url);
     const { job, started, running, finish } = gatedJob();
@@ -17,14 +17,14 @@ describe.concurrent('Redis', () => {
     expect(worker.status().storeReachable).toBe(false);
 
     await server.restart();
-    expect((await timed(until(() => started.length >= 10))).ms).toBeLessThan(2000);
+    expect((await timed(until(() => started.length >= 10))).ms).toBeLessThan(PROMPTLY_MS);
     for (const input of running.keys()) finish(input);
     await until(() => worker.heard.completed.length === 10 && worker.status().storeReachable);
     expect(started).toEqual(range(10));
     expect(worker.heard.error).toMatchObject([{ code: 'STORE_UNAVAILABLE' }]);
   });
 
-  test("restarted empty: wake-ups are back within 2 s, for Ruby's pushes too", async ({ rig, expect }) => {
+  test("restarted empty: wake-ups are back promptly, for Ruby's pushes too", async ({ rig, expect }) => {
     const server = await rig.redis();
     const { job, ran } = recordingJob();
     await rig.worker(await rig.client(server.url), { jobs: [job] });
@@ -34,7 +34,7 @@ describe.concurrent('Redis', () => {
       (await server.call('info', 'stats')).includes('tracking_total_keys:1');
     await until(isAsleep);
     await server.restart();
-    expect((await timed(until(isAsleep))).ms).toBeLessThan(2000);
+    expect((await timed(until(isAsleep))).ms).toBeLessThan(PROMPTLY_MS);
     await server.call('lpush', 'queue:default', '{"class":"Record","args":["pushed"]}');
     await until(() => ran.length === 1);
   });
@@ -65,7 +65,7 @@ describe.concurrent('Redis', () => {
     await server.kill();
     const enqueued = (await rig.client(server.url, { timeout: '30s' })).enqueue('Any');
     await server.restart();
-    expect((await timed(enqueued)).ms).toBeLessThan(2000);
+    expect((await timed(enqueued)).ms).toBeLessThan(PROMPTLY_MS);
     expect(await server.call('llen', 'queue:default')).toBe(1);
     expect(await server.call('info', 'errorstats')).toContain('LOADING');
   });

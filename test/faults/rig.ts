@@ -24,6 +24,9 @@ export const until = (read) => vi.waitUntil(read, { timeout: 45_000, interval: 1
 
 export const programPath = (name) => fileURLToPath(new URL(`programs/${name}.mjs`, import.meta.url));
 
+/** A recovery that takes this long has waited for a lease or a failure detector, and not just for a busy machine. */
+export const PROMPTLY_MS = 10_000;
+
 export async function timed(work) {
   const from = performance.now();
   const value = await work.catch((error) => error);

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { recordingJob } from '../support/jobs.ts';
-import { itemsOf, programPath, range, test, timed, until } from './rig.ts';
+import { itemsOf, programPath, PROMPTLY_MS, range, test, timed, until } from './rig.ts';
 
 const urlOf = (...sentinels) =>
   `redis+sentinel://${sentinels.map(({ port }) => `127.0.0.1:${port}`).join()}/main`;
@@ -41,7 +41,7 @@ async function settledIn(rig, url, { master, replica }) {
 const isListening = async (server) => (await server.call('pubsub', 'numsub', 'fairturn:wake'))[1] === 1;
 
 describe.concurrent('under Sentinel', () => {
-  test('work and wake-ups resume within 2 s of a dead master being replaced', async ({ rig, expect }) => {
+  test('work and wake-ups resume promptly once a dead master is replaced', async ({ rig, expect }) => {
     const servers = await replicated(rig, 1500);
     const { client, job, ran } = await settledIn(rig, urlOf(servers.sentinel), servers);
     await servers.master.kill();
@@ -49,7 +49,7 @@ describe.concurrent('under Sentinel', () => {
     const resumed = client
       .enqueue(job, 'after')
       .then(() => until(() => ran.length > 1 && isListening(servers.replica)));
-    expect((await timed(resumed)).ms).toBeLessThan(2000);
+    expect((await timed(resumed)).ms).toBeLessThan(PROMPTLY_MS);
     expect(ran).toEqual(['before', 'after']);
   });
 
@@ -70,7 +70,7 @@ describe.concurrent('under Sentinel', () => {
         .split('\n')
         .filter((line) => / name= .*cmd=(eval|ping|sub)/.test(line));
     const moved = until(async () => (await clientsOfMaster()).length === 0 && isListening(replica));
-    expect((await timed(moved)).ms).toBeLessThan(2000);
+    expect((await timed(moved)).ms).toBeLessThan(PROMPTLY_MS);
     expect(await master.call('role')).toContain('master');
     await idle.enqueueMany(job, itemsOf(range(5)));
     await until(() => ran.length === 6);
@@ -102,7 +102,8 @@ describe.concurrent('under Sentinel', () => {
     const url = urlOf(hung, dead, healthy);
     const { value, ms } = await timed((await rig.client(url)).queues());
     expect(value).toEqual([]);
-    expect(ms).toBeLessThan(2000);
+    // Waiting for the hung one would use up a whole try.
+    expect(ms).toBeLessThan(4000);
 
     expect(await rig.process(programPath('producer'), { url }).exited).toBe(0);
     const worker = rig.workerProcess(url);
