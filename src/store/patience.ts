@@ -13,6 +13,12 @@ interface Connection<Client> {
   use<T>(call: (client: Client) => Promise<T>, timeoutMs: number): Promise<T>;
 }
 
+export interface Patience {
+  /** Try again until `timeoutMs` is up. Without this, each call is tried once. */
+  readonly patient: boolean;
+  readonly timeoutMs: number;
+}
+
 export function rememberMsFor(timeoutMs: number): number {
   return Math.ceil(timeoutMs) + LATE_MS;
 }
@@ -33,8 +39,24 @@ export function setDeadline(ms: number, expire: () => void): () => void {
   return () => cancel();
 }
 
+/** Makes a call to a server, with as many tries as its patience allows. */
+export function callServer<Client, T>(
+  connection: Connection<Client>,
+  call: (client: Client) => Promise<T>,
+  { patient, timeoutMs }: Patience,
+  signal: AbortSignal,
+): Promise<T> {
+  if (patient) return patiently(connection, call, timeoutMs, signal);
+  return connection.use(call, tryMsFor(timeoutMs));
+}
+
+/** Half the time for one try leaves room for a second on a new socket. */
+export function tryMsFor(timeoutMs: number): number {
+  return timeoutMs / 2;
+}
+
 /** Tries until `timeoutMs` is up, for as long as the store is unavailable. */
-export async function patiently<Client, T>(
+async function patiently<Client, T>(
   connection: Connection<Client>,
   call: (client: Client) => Promise<T>,
   timeoutMs: number,
@@ -48,8 +70,7 @@ export async function patiently<Client, T>(
     maybeApplied && performance.now() > deadline + LATE_MS / 2 ? Promise.reject(failure) : call(client);
   for (let failures = 0; ; failures++) {
     try {
-      // Half the time for one try leaves room for a second on a new socket.
-      return await connection.use(send, Math.min(timeoutMs / 2, deadline - performance.now()));
+      return await connection.use(send, Math.min(tryMsFor(timeoutMs), deadline - performance.now()));
     } catch (error) {
       if (!(error instanceof FairturnError)) throw error;
       maybeApplied ||= error instanceof StoreError && error.maybeApplied;

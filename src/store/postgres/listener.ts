@@ -2,6 +2,7 @@
 import { clearTimeout, setTimeout } from 'node:timers';
 import type pg from 'pg';
 import { retryDelayMs } from '../../support/waiting.ts';
+import { tryMsFor } from '../patience.ts';
 import { Connections } from './connections.ts';
 import type { Target } from './target.ts';
 
@@ -80,7 +81,7 @@ export class Listener {
       return bells;
     };
     // Those who call the store report an outage.
-    const bells = await connections.use(read, this.#timeoutMs / 2).catch(() => undefined);
+    const bells = await connections.use(read, tryMsFor(this.#timeoutMs)).catch(() => undefined);
     if (connections !== this.#connections) return;
     if (bells && !this.#subscribed) this.#compare(bells);
     this.#becomes(bells);

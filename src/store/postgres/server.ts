@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type pg from 'pg';
-import { patiently, rememberMsFor } from '../patience.ts';
+import { callServer, type Patience, rememberMsFor } from '../patience.ts';
 import type { StoreOptions } from '../store.ts';
 import { Connections } from './connections.ts';
 import { type Greeter, greet } from './greeting.ts';
@@ -13,9 +13,7 @@ const CONNECTIONS = 3;
 /** How long a call that is tried once spends on admitting a large transaction's jobs, before it goes on. */
 const ADMIT_MS = 250;
 
-export interface ServerOptions extends StoreOptions, Greeter {
-  /** Try again until `timeoutMs` is up. Without this, each call is tried once. */
-  readonly patient: boolean;
+export interface ServerOptions extends StoreOptions, Patience, Greeter {
   readonly reconnected?: () => void;
 }
 
@@ -83,8 +81,6 @@ export class Server {
   }
 
   #use<T>(call: (client: pg.PoolClient) => Promise<T>): Promise<T> {
-    const { patient, timeoutMs } = this.options;
-    if (patient) return patiently(this.#connections, call, timeoutMs, this.#closing.signal);
-    return this.#connections.use(call, timeoutMs / 2);
+    return callServer(this.#connections, call, this.options, this.#closing.signal);
   }
 }

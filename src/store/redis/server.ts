@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Redis } from 'ioredis';
 import { FairturnError } from '../../support/errors.ts';
-import { patiently, rememberMsFor } from '../patience.ts';
+import { callServer, type Patience, rememberMsFor } from '../patience.ts';
 import type { StoreOptions } from '../store.ts';
 import type { SyncedClock } from '../synced-clock.ts';
 import { Connection } from './connection.ts';
@@ -65,9 +65,7 @@ function keepsKeysApart(redis: Redis, keys: readonly string[]): Promise<boolean>
   );
 }
 
-export interface ServerOptions extends StoreOptions {
-  /** Try again until `timeoutMs` is up. Without this, each call is tried once. */
-  readonly patient: boolean;
+export interface ServerOptions extends StoreOptions, Patience {
   /** Set from each new socket's first reply. */
   readonly clock: SyncedClock;
   readonly warnOnce: (message: string) => void;
@@ -116,9 +114,7 @@ export class Server {
   }
 
   use<T>(call: (redis: Redis) => Promise<T>): Promise<T> {
-    const { patient, timeoutMs } = this.options;
-    if (patient) return patiently(this.#connection, call, timeoutMs, this.#closing.signal);
-    return this.#connection.use(call, timeoutMs / 2);
+    return callServer(this.#connection, call, this.options, this.#closing.signal);
   }
 
   /** Sets the clock. A new socket has done so by the time that it is used. */

@@ -2,6 +2,7 @@
 // list, so the empty lists are watched with Redis's client tracking, which reports each one's next change.
 import type { Redis } from 'ioredis';
 import { repeat, retryDelayMs, sleep } from '../../support/waiting.ts';
+import { tryMsFor } from '../patience.ts';
 import type { Hints } from '../session.ts';
 import { Connection } from './connection.ts';
 import { isDenial, unlessRefused } from './failures.ts';
@@ -42,7 +43,7 @@ export class Waker {
     void repeat(async () => {
       this.#resting = new AbortController();
       try {
-        await this.#subscriber.use((redis) => redis.ping(), this.#server.options.timeoutMs / 2);
+        await this.#subscriber.use((redis) => redis.ping(), tryMsFor(this.#server.options.timeoutMs));
         failures = 0;
         await sleep(PING_EVERY_MS, this.#resting.signal);
         return 0;

@@ -3,6 +3,7 @@ import type { Redis } from 'ioredis';
 import { hasCode } from '../../support/errors.ts';
 import { retryDelayMs } from '../../support/waiting.ts';
 import { CALL_LIMITS } from '../limits.ts';
+import { tryMsFor } from '../patience.ts';
 import { type Glance, WATCH_MS, type Watch, type WatchHint } from '../watching.ts';
 import { Connection } from './connection.ts';
 import type { Lookup } from './lookup.ts';
@@ -54,7 +55,7 @@ export class RedisWatch implements Watch {
     this.#pingAtMs = Infinity;
     let restMs = PING_EVERY_MS;
     try {
-      await this.#subscriber.use((redis) => redis.ping(), this.#server.options.timeoutMs / 2);
+      await this.#subscriber.use((redis) => redis.ping(), tryMsFor(this.#server.options.timeoutMs));
       this.#failures = 0;
     } catch (error) {
       // The caller polls meanwhile, and its own calls report an outage.
