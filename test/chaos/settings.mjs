@@ -3,6 +3,8 @@ export const LEASE_MS = 4000;
 export const CALL_TIMEOUT = '3s';
 /** Long enough for other workers to take a silent one for dead. */
 export const PAST_THE_LEASE_MS = LEASE_MS + 4000;
+/** Only its log says that a worker's outage is over. A fault test checks this wording, since the audit depends on it. */
+export const OUTAGE_ENDED = /working again/;
 
 export const QUEUES = {
   plain: {},

@@ -4,7 +4,7 @@ import { defineJob } from './library.mjs';
 import { connectToChaos, quiet } from './connect.mjs';
 import { flowJob } from './flow-job.mjs';
 import { ledgerWriter } from './ledger.mjs';
-import { LEASE_MS, QUEUES } from './settings.mjs';
+import { LEASE_MS, OUTAGE_ENDED, QUEUES } from './settings.mjs';
 
 const { name, url, redis, folder, slots } = JSON.parse(process.argv[2]);
 const note = ledgerWriter(folder, name);
@@ -31,7 +31,7 @@ const chaos = defineJob({
 
 const flow = flowJob(note, (job) => process.send({ fansOut: job }));
 
-const logger = { ...quiet, info: (_, message) => /working again/.test(message) && note('recovered') };
+const logger = { ...quiet, info: (_, message) => OUTAGE_ENDED.test(message) && note('recovered') };
 const client = await connectToChaos(url, { redis, logger });
 const worker = await client.work({
   jobs: [chaos, flow.definition],

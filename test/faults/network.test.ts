@@ -3,6 +3,7 @@ import { Redis } from 'ioredis';
 import { describe } from 'vitest';
 import { sql } from '../chaos/postgres.mjs';
 import { CALLS } from '../chaos/proxy.mjs';
+import { OUTAGE_ENDED } from '../chaos/settings.mjs';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
 import { schemaIn } from '../support/postgres.ts';
 import { itemsOf, logged, range, SERVERS, test, timed, until } from './rig.ts';
@@ -164,7 +165,7 @@ test.concurrent.for(SERVERS)(
     expect(value).toBeUndefined();
     expect(ms).toBeLessThan(15_000);
     expect(ran).toEqual(range(10));
-    await until(() => logged(client, /working again/).length === 1);
+    await until(() => logged(client, OUTAGE_ENDED).length === 1);
     expect(worker.heard.error).toMatchObject([{ code: 'STORE_UNAVAILABLE' }]);
   },
 );
