@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import { listed } from '../support/flows.ts';
-import { seeded } from '../support/properties.ts';
+import { assertUntilSeen } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
 import { postgres, redis, sqlite } from '../support/stores.ts';
 import { PROMISES } from './flow-promises.ts';
@@ -126,9 +126,6 @@ test.for([sqlite, redis, postgres])(
       expect(await remainsIn(url)).toEqual([]);
       for (const { what } of trial.ledger) seen.add(what);
     });
-    await fc.assert(property, { ...seeded(6), endOnFailure: true });
-    expect([...seen]).toEqual(
-      expect.arrayContaining(['stepped', 'given', 'refused', 'dead', 'retried', 'removed']),
-    );
+    await assertUntilSeen(property, 6, seen, ['stepped', 'given', 'refused', 'dead', 'retried', 'removed']);
   },
 );

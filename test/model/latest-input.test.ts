@@ -4,7 +4,7 @@ import { defineJob } from 'fairturn';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openClient } from '../support/clients.ts';
-import { seeded } from '../support/properties.ts';
+import { assertUntilSeen } from '../support/properties.ts';
 import { remainsIn } from '../support/remains.ts';
 import { postgres, redis, sqlite } from '../support/stores.ts';
 
@@ -115,10 +115,7 @@ test.for([sqlite, redis, postgres])(
       expect(started).toEqual(started.toSorted((a, b) => stored.indexOf(a) - stored.indexOf(b)));
       expect(completed.filter((label) => label === stored.at(-1))).toHaveLength(1);
     });
-    // What an edit meets depends on timing, so the races go on until each outcome has come up.
-    const { seed, numRuns } = seeded(20);
-    for (let round = 0; round < 10 && trial.seen.size < OUTCOMES.size; round++)
-      await fc.assert(property, { seed: seed + round, numRuns, endOnFailure: true });
+    await assertUntilSeen(property, 20, trial.seen, [...OUTCOMES]);
     expect(trial.seen).toEqual(OUTCOMES);
   },
 );
