@@ -8,8 +8,9 @@ import { newDatabase } from '../support/postgres.ts';
 const from = fileURLToPath(new URL('orms', import.meta.url));
 
 test('the examples of docs/guides/transactions.md print what they say', async () => {
-  // Prisma would otherwise look for a newer version of itself.
-  const env = { ...process.env, CHECKPOINT_DISABLE: '1' };
+  // Prisma would otherwise look for a newer version of itself, and download its engine for migrations.
+  // `generate` doesn't use that engine, so any program can stand in its place.
+  const env = { ...process.env, CHECKPOINT_DISABLE: '1', PRISMA_SCHEMA_ENGINE_BINARY: process.execPath };
   await promisify(execFile)(process.execPath, ['node_modules/prisma/build/index.js', 'generate'], {
     cwd: from,
     env,
