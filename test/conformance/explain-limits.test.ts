@@ -225,28 +225,34 @@ forEachStore((conforms) => {
   }
 
   conforms(
-    "estimates under a tenant's cap once a job has ended, and says why not before",
+    "estimates under a tenant's cap once a job has ended, but not while one overruns, and says why",
     NEEDS,
     async ({ client }) => {
-      const gate = {};
-      const job = defineJob({
-        name: 'Call',
-        run: (input) => (input === 'k0' ? gate.promise : new Promise(() => {})),
-      });
-      gate.promise = new Promise((resolve) => (gate.resolve = resolve));
+      const endings = [];
+      const job = defineJob({ name: 'Call', run: () => new Promise((end) => endings.push(end)) });
       await client.queue('default').configure({ dynamic: true, tenantConcurrency: 1 });
       const ids = await client.enqueueMany(job, numbered('k', 200, { tenant: 'k' }));
+      const explain = (index) => client.job(ids[index]).explain();
       await client.work({ jobs: [job] });
-      await expect.poll(() => client.queue('default').stats()).toMatchObject({ running: 1 });
-      const early = await client.job(ids[19]).explain();
+      await expect.poll(() => endings).toHaveLength(1);
+      const early = await explain(19);
       expect(early.message).toContain("no estimate, because its workers haven't yet finished a job");
       expect(early).not.toHaveProperty('etaMs');
 
-      gate.resolve();
-      await expect.poll(() => client.job(ids[19]).explain()).toHaveProperty('etaMs');
-      const [near, far] = await Promise.all([19, 199].map((index) => client.job(ids[index]).explain()));
-      expect(far).toMatchObject({ reason: 'concurrency-limit', ahead: 197 });
-      expect(far.etaMs / near.etaMs).toBeGreaterThan(5);
+      endings[0]();
+      await expect.poll(async () => (await explain(19)).message).toContain('far longer than usual');
+      expect(await explain(19)).not.toHaveProperty('etaMs');
+
+      // That long job raises the usual time, so the third can run for some seconds before it too overruns.
+      endings[1]();
+      await expect.poll(() => endings).toHaveLength(3);
+      await expect
+        .poll(async () => {
+          const [near, far] = await Promise.all([19, 199].map(explain));
+          return far.etaMs / near.etaMs;
+        })
+        .toBeGreaterThan(5);
+      expect(await explain(199)).toMatchObject({ reason: 'concurrency-limit', ahead: 196 });
     },
   );
 });
