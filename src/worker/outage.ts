@@ -10,6 +10,7 @@ export class Outage {
   readonly #events: Events;
   readonly #logger: Logger;
   #sinceMs = 0;
+  #recoveries = 0;
 
   constructor(events: Events, logger: Logger) {
     this.#events = events;
@@ -20,12 +21,22 @@ export class Outage {
     return this.#failing.size > 0;
   }
 
-  failed(loop: string, thrown: unknown): void {
+  /** How many outages have ended. A loop reads this before a call, and gives it to `failed`. */
+  get recoveries(): number {
+    return this.#recoveries;
+  }
+
+  failed(loop: string, thrown: unknown, recoveries: number): void {
     const error = toError(thrown);
-    if (!this.ongoing) this.#sinceMs = performance.now();
+    const kind = 'code' in error ? error.code : error.name;
+    if (!this.ongoing) {
+      // A call on another connection can time out after its outage has ended. If the store is down again, the next try says so.
+      if (recoveries < this.#recoveries && this.#reported.has(kind)) return;
+      this.#sinceMs = performance.now();
+      this.#reported.clear();
+    }
     this.#failing.add(loop);
 
-    const kind = 'code' in error ? error.code : error.name;
     if (this.#reported.has(kind)) return;
     this.#reported.add(kind);
     this.#events.report(error);
@@ -33,7 +44,7 @@ export class Outage {
 
   succeeded(loop: string): void {
     if (!this.#failing.delete(loop) || this.ongoing) return;
-    this.#reported.clear();
+    this.#recoveries++;
     this.#logger.info(
       {},
       `The store is working again, after ${formatDuration(performance.now() - this.#sinceMs)}.`,

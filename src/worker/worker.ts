@@ -153,7 +153,7 @@ export class Worker implements AsyncDisposable {
       if (!failure) break;
       // A turn of the event loop first, so that the caller can add its listeners.
       await sleep(0, signal);
-      if (!signal.aborted) outage.failed('start', failure.error);
+      if (!signal.aborted) outage.failed('start', failure.error, outage.recoveries);
       await sleep(retryDelayMs(failures++), signal);
       if (signal.aborted) return;
     }

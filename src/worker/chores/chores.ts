@@ -92,13 +92,14 @@ export class Chores {
     const run = oneAtATime(async () => this.signal.aborted || chore());
     this.#chores.push(run);
     void repeat(async () => {
+      const { recoveries } = outage;
       try {
         await run();
         outage.succeeded(name);
         failures = 0;
         return intervalMs;
       } catch (error) {
-        if (!this.signal.aborted) outage.failed(name, error);
+        if (!this.signal.aborted) outage.failed(name, error, recoveries);
         return retryDelayMs(++failures);
       }
     }, this.signal);

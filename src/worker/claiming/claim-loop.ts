@@ -179,7 +179,8 @@ export class ClaimLoop {
   }
 
   async #exchange(endings: readonly Ending[], plan: Plan | undefined): Promise<void> {
-    const { services, runTimes } = this.#parts;
+    const { services, runTimes, outage } = this.#parts;
+    const { recoveries } = outage;
     const [hints, sentAtMs] = [this.#hints, services.clock.now()];
     this.#inFlight.add(endings);
     this.#asked += plan?.slots ?? 0;
@@ -193,7 +194,7 @@ export class ClaimLoop {
         this.#claimInDoubt ||= plan !== undefined;
       }
       this.#outbox = [...endings, ...this.#outbox];
-      return this.#backOff(error);
+      return this.#backOff(error, recoveries);
     } finally {
       this.#inFlight.delete(endings);
       this.#asked -= plan?.slots ?? 0;
@@ -201,7 +202,7 @@ export class ClaimLoop {
 
     runTimes.exchanged(Math.max(0, services.clock.now() - sentAtMs));
     this.#failures = 0;
-    this.#parts.outage.succeeded('claim');
+    outage.succeeded('claim');
     endings.forEach((ending, index) => {
       const refusal = reply.refused.get(index);
       // A lease that is gone when its ending comes a second time was ended by the first.
@@ -248,6 +249,7 @@ export class ClaimLoop {
   async #resolveDoubt(): Promise<void> {
     const call: Ending[] = [];
     this.#inFlight.add(call);
+    const { recoveries } = this.#parts.outage;
     try {
       const { session, slots, endings } = this.#parts;
       const nameOf = ({ token, key }: LeaseName): string => `${token} ${key}`;
@@ -257,15 +259,15 @@ export class ClaimLoop {
       for (const lease of orphans) this.settle(endings.turnedAway(lease));
       this.wake();
     } catch (error) {
-      this.#backOff(error);
+      this.#backOff(error, recoveries);
     } finally {
       this.#inFlight.delete(call);
     }
   }
 
-  #backOff(error: unknown): void {
+  #backOff(error: unknown, recoveries: number): void {
     if (this.#state === 'closed') return;
-    this.#parts.outage.failed('claim', error);
+    this.#parts.outage.failed('claim', error, recoveries);
     this.#overlap = false;
     this.#backingOff = true;
     this.#after('backoff', retryDelayMs(this.#failures++), () => this.hurry());
