@@ -1,6 +1,6 @@
 // Nothing is destroyed or ignored unasked.
 import { EventEmitter } from 'node:events';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { recordingLogger } from '../support/clients.ts';
 import { numbered, waitingInputs } from '../support/jobs.ts';
 import { expectRefusal } from '../support/refusals.ts';
@@ -63,8 +63,10 @@ forEachStore((conforms) => {
 
   conforms('still lets such a method be a listener', ['pause'], async ({ client }) => {
     const queue = client.queue('default');
-    new EventEmitter().on('signal', queue.pause.bind(queue)).emit('signal', 'SIGUSR2');
-    await expect.poll(() => queue.stats()).toMatchObject({ paused: true });
+    const pause = vi.fn(queue.pause.bind(queue));
+    new EventEmitter().on('signal', pause).emit('signal', 'SIGUSR2');
+    await pause.mock.results[0].value;
+    expect(await queue.stats()).toMatchObject({ paused: true });
   });
 
   conforms(
