@@ -1,6 +1,7 @@
 // Chores never hold up work.
+import { setTimeout as delay } from 'node:timers/promises';
 import { defineJob } from 'fairturn';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { drain, openClientWithClock } from '../support/clients.ts';
 import { skewClock } from '../support/clock.ts';
 import { sized } from '../support/effort.ts';
@@ -9,6 +10,7 @@ import { forEachStore } from '../support/stores.ts';
 
 const DAY_MS = 86_400_000;
 const SCHEDULES = sized(3000, 10_000);
+const SLOW_STEP_MS = 500;
 
 /** A client for which it is an hour ago. */
 async function openEarlier(url) {
@@ -18,6 +20,21 @@ async function openEarlier(url) {
 }
 
 const sizeOf = async (client, queue) => (await client.queue(queue).stats()).waiting;
+
+/** A fast machine clears thousands within a worker's head start, so these are slow while `isSlow` says so. */
+async function slowChores(client, isSlow) {
+  const store = await client.core.ready();
+  const openSession = store.openSession.bind(store);
+  vi.spyOn(store, 'openSession').mockImplementation((...args) => {
+    const session = openSession(...args);
+    const commit = session.upkeep.commit.bind(session.upkeep);
+    session.upkeep.commit = async (commits) => {
+      if (isSlow()) await delay(SLOW_STEP_MS);
+      return commit(commits);
+    };
+    return session;
+  });
+}
 
 forEachStore((conforms) => {
   conforms(
@@ -35,6 +52,7 @@ forEachStore((conforms) => {
         run: async () => void moved.push(await sizeOf(client, 'other')),
       });
       await client.enqueue(job);
+      await slowChores(client, () => moved.length === 0);
       await client.work({ jobs: [job] });
       await expect.poll(() => moved).toHaveLength(1);
       expect(moved[0]).toBeLessThan(count / 2);
@@ -66,8 +84,9 @@ forEachStore((conforms) => {
       const schedules = numbered('tick', SCHEDULES, { job, queue: 'ticks', every: '40m' });
       await drain(await openEarlier(url), { jobs: [job], schedules });
       await client.enqueue(job);
-      await client.work({ jobs: [job], schedules });
-      await (await open()).work({ jobs: [job], schedules });
+      const rivals = [client, await open()];
+      for (const rival of rivals) await slowChores(rival, () => ticked.length === 0);
+      await Promise.all(rivals.map((rival) => rival.work({ jobs: [job], schedules })));
       await expect
         .poll(async () => (await client.schedules()).filter(({ lastRunAt }) => lastRunAt).length, {
           interval: 500,
