@@ -3,7 +3,7 @@ import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { doublingJob, FLOWS, parentJob, suspend } from '../support/flows.ts';
-import { numbered, recordingJob } from '../support/jobs.ts';
+import { gatedJob, numbered, recordingJob } from '../support/jobs.ts';
 import { forEachStore } from '../support/stores.ts';
 
 const NEEDS = ['lookup by id', 'worker roster', 'limits'];
@@ -228,24 +228,23 @@ forEachStore((conforms) => {
     "estimates under a tenant's cap once a job has ended, but not while one overruns, and says why",
     NEEDS,
     async ({ client }) => {
-      const endings = [];
-      const job = defineJob({ name: 'Call', run: () => new Promise((end) => endings.push(end)) });
+      const { job, started, finish } = gatedJob();
       await client.queue('default').configure({ dynamic: true, tenantConcurrency: 1 });
       const ids = await client.enqueueMany(job, numbered('k', 200, { tenant: 'k' }));
       const explain = (index) => client.job(ids[index]).explain();
       await client.work({ jobs: [job] });
-      await expect.poll(() => endings).toHaveLength(1);
+      await expect.poll(() => started).toHaveLength(1);
       const early = await explain(19);
       expect(early.message).toContain("no estimate, because its workers haven't yet finished a job");
       expect(early).not.toHaveProperty('etaMs');
 
-      endings[0]();
+      finish('k0');
       await expect.poll(async () => (await explain(19)).message).toContain('far longer than usual');
       expect(await explain(19)).not.toHaveProperty('etaMs');
 
       // That long job raises the usual time, so the third can run for some seconds before it too overruns.
-      endings[1]();
-      await expect.poll(() => endings).toHaveLength(3);
+      finish('k1');
+      await expect.poll(() => started).toHaveLength(3);
       await expect
         .poll(async () => {
           const [near, far] = await Promise.all([19, 199].map(explain));
