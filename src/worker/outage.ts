@@ -3,6 +3,8 @@ import { formatDuration } from '../support/duration.ts';
 import type { Logger } from '../support/logger.ts';
 import type { Events } from './events.ts';
 
+export type ReportFailure = (thrown: unknown) => void;
+
 /** Several loops talk to the store. However many of their calls fail, an outage is reported once, and then its end. */
 export class Outage {
   readonly #failing = new Set<string>();
@@ -21,25 +23,10 @@ export class Outage {
     return this.#failing.size > 0;
   }
 
-  /** How many outages have ended. A loop reads this before a call, and gives it to `failed`. */
-  get recoveries(): number {
-    return this.#recoveries;
-  }
-
-  failed(loop: string, thrown: unknown, recoveries: number): void {
-    const error = toError(thrown);
-    const kind = 'code' in error ? error.code : error.name;
-    if (!this.ongoing) {
-      // A call on another connection can time out after its outage has ended. If the store is down again, the next try says so.
-      if (recoveries < this.#recoveries && this.#reported.has(kind)) return;
-      this.#sinceMs = performance.now();
-      this.#reported.clear();
-    }
-    this.#failing.add(loop);
-
-    if (this.#reported.has(kind)) return;
-    this.#reported.add(kind);
-    this.#events.report(error);
+  /** `loop` is about to call the store. Gives what to do if that call fails. */
+  trying(loop: string): ReportFailure {
+    const recoveries = this.#recoveries;
+    return (thrown) => this.#failed(loop, toError(thrown), recoveries < this.#recoveries);
   }
 
   succeeded(loop: string): void {
@@ -49,5 +36,20 @@ export class Outage {
       {},
       `The store is working again, after ${formatDuration(performance.now() - this.#sinceMs)}.`,
     );
+  }
+
+  #failed(loop: string, error: Error, spansRecovery: boolean): void {
+    const kind = 'code' in error ? error.code : error.name;
+    if (!this.ongoing) {
+      // A call on another connection can time out after its outage has ended. If the store is down again, the next try says so.
+      if (spansRecovery && this.#reported.has(kind)) return;
+      this.#sinceMs = performance.now();
+      this.#reported.clear();
+    }
+    this.#failing.add(loop);
+
+    if (this.#reported.has(kind)) return;
+    this.#reported.add(kind);
+    this.#events.report(error);
   }
 }

@@ -146,6 +146,7 @@ export class Worker implements AsyncDisposable {
     const { chores, heartbeat, loop, outage } = this.#engine;
     const { signal } = chores;
     for (let attempt = firstTry, failures = 0; !signal.aborted; attempt = this.#prepare()) {
+      const reportFailure = outage.trying('start');
       const failure = await attempt.then(
         () => undefined,
         (error: unknown) => ({ error }),
@@ -153,7 +154,7 @@ export class Worker implements AsyncDisposable {
       if (!failure) break;
       // A turn of the event loop first, so that the caller can add its listeners.
       await sleep(0, signal);
-      if (!signal.aborted) outage.failed('start', failure.error, outage.recoveries);
+      if (!signal.aborted) reportFailure(failure.error);
       await sleep(retryDelayMs(failures++), signal);
       if (signal.aborted) return;
     }

@@ -92,14 +92,14 @@ export class Chores {
     const run = oneAtATime(async () => this.signal.aborted || chore());
     this.#chores.push(run);
     void repeat(async () => {
-      const { recoveries } = outage;
+      const reportFailure = outage.trying(name);
       try {
         await run();
         outage.succeeded(name);
         failures = 0;
         return intervalMs;
       } catch (error) {
-        if (!this.signal.aborted) outage.failed(name, error, recoveries);
+        if (!this.signal.aborted) reportFailure(error);
         return retryDelayMs(++failures);
       }
     }, this.signal);

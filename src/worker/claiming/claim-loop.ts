@@ -22,7 +22,7 @@ import type { ActivityMeter } from '../heartbeat/activity-meter.ts';
 import type { HistoryMeter } from '../heartbeat/history-meter.ts';
 import type { RunTimes } from '../heartbeat/run-times.ts';
 import type { WorkerConfig } from '../options.ts';
-import type { Outage } from '../outage.ts';
+import type { Outage, ReportFailure } from '../outage.ts';
 import { bytesOf, type Ending, type Endings } from '../running/ending.ts';
 import type { Slots } from '../running/slots.ts';
 import { inWalkOrder, walkOver } from './offers.ts';
@@ -180,7 +180,7 @@ export class ClaimLoop {
 
   async #exchange(endings: readonly Ending[], plan: Plan | undefined): Promise<void> {
     const { services, runTimes, outage } = this.#parts;
-    const { recoveries } = outage;
+    const reportFailure = outage.trying('claim');
     const [hints, sentAtMs] = [this.#hints, services.clock.now()];
     this.#inFlight.add(endings);
     this.#asked += plan?.slots ?? 0;
@@ -194,7 +194,7 @@ export class ClaimLoop {
         this.#claimInDoubt ||= plan !== undefined;
       }
       this.#outbox = [...endings, ...this.#outbox];
-      return this.#backOff(error, recoveries);
+      return this.#backOff(error, reportFailure);
     } finally {
       this.#inFlight.delete(endings);
       this.#asked -= plan?.slots ?? 0;
@@ -249,7 +249,7 @@ export class ClaimLoop {
   async #resolveDoubt(): Promise<void> {
     const call: Ending[] = [];
     this.#inFlight.add(call);
-    const { recoveries } = this.#parts.outage;
+    const reportFailure = this.#parts.outage.trying('claim');
     try {
       const { session, slots, endings } = this.#parts;
       const nameOf = ({ token, key }: LeaseName): string => `${token} ${key}`;
@@ -259,15 +259,15 @@ export class ClaimLoop {
       for (const lease of orphans) this.settle(endings.turnedAway(lease));
       this.wake();
     } catch (error) {
-      this.#backOff(error, recoveries);
+      this.#backOff(error, reportFailure);
     } finally {
       this.#inFlight.delete(call);
     }
   }
 
-  #backOff(error: unknown, recoveries: number): void {
+  #backOff(error: unknown, reportFailure: ReportFailure): void {
     if (this.#state === 'closed') return;
-    this.#parts.outage.failed('claim', error, recoveries);
+    reportFailure(error);
     this.#overlap = false;
     this.#backingOff = true;
     this.#after('backoff', retryDelayMs(this.#failures++), () => this.hurry());
