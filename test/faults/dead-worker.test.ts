@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe } from 'vitest';
 import { gatedJob, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { deadJobs, itemsOf, logged, range, STORES, test, until } from './rig.ts';
@@ -49,13 +51,14 @@ describe.concurrent.each(STORES)('%s', (kind) => {
   }) => {
     const url = await rig.store(kind);
     const client = await rig.client(url);
+    const untilFile = join(rig.folder(), 'go');
     const ids = await client.enqueueMany(
       'Task',
       itemsOf([
         { name: 'succeeds', untilAborted: true },
         { name: 'throws', untilAborted: true, thenThrow: true },
         // Its timer is overdue on waking, so this result is sent before the worker knows what it has lost.
-        { name: 'hurries', ms: 1500, thenThrow: true },
+        { name: 'hurries', untilFile, thenThrow: true },
       ]),
     );
     const sleeper = rig.workerProcess(url, { concurrency: 3, lease: '1s' });
@@ -65,6 +68,7 @@ describe.concurrent.each(STORES)('%s', (kind) => {
     const heir = await rig.worker(client, { jobs: [job], lease: '1s' });
     await until(() => running.size === 3);
 
+    writeFileSync(untilFile, '');
     sleeper.kill('SIGCONT');
     await until(() => sleeper.notes('end').length === 3);
     sleeper.kill('SIGTERM');

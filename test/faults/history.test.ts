@@ -24,6 +24,8 @@ test.for(STORES)(
     await until(async () => (await left()) < JOBS / 10);
     killed.kill('SIGKILL');
     await killed.exited;
+    // On Postgres its last heartbeat may still be waiting for the store's lock. Any write waits behind that.
+    await client.queue('default').resume();
     const { seenAt } = await until(async () =>
       (await client.workers()).find(({ pid }) => pid === killed.pid),
     );

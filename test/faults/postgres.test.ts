@@ -162,14 +162,14 @@ describe.concurrent('Postgres', () => {
     await direct.enqueueMany('Any', itemsOf(range(3).map(() => 'x'.repeat(7 * 2 ** 20))));
     proxy.stopReading(/"plan":/);
     await rig.worker(client, { jobs: [], queues: ['default'] });
-    await until(
-      async () =>
-        (await sql(url, "SELECT FROM pg_stat_activity WHERE wait_event = 'ClientWrite'")).length > 0,
-    );
+    // Other files share the server, though not the database.
+    const stuck =
+      "SELECT pid FROM pg_stat_activity WHERE wait_event = 'ClientWrite' AND datname = current_database()";
+    await until(async () => (await sql(url, stuck)).length > 0);
     expect(
       await inStore(
         url,
-        "SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = 'store_format'::regclass AND pid IN (SELECT pid FROM pg_stat_activity WHERE wait_event = 'ClientWrite')",
+        `SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = 'store_format'::regclass AND pid IN (${stuck})`,
       ),
     ).toEqual([]);
     await direct.enqueue('Any', 1, { queue: 'other' });

@@ -1,3 +1,4 @@
+import { Redis } from 'ioredis';
 import { describe } from 'vitest';
 import { DURABLE } from '../chaos/redis.mjs';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
@@ -57,17 +58,26 @@ describe.concurrent('Redis', () => {
     expect(started).toEqual(['rewound', 'rewound']);
   });
 
-  test('still loading its data: calls wait, and go on when it is done', async ({ rig, expect }) => {
-    const slowly = ['--key-load-delay', '5000', '--loading-process-events-interval-bytes', '1024'];
+  test('still loading its data: calls wait, and go on when it is done', async ({
+    rig,
+    expect,
+    onTestFinished,
+  }) => {
+    const slowly = ['--key-load-delay', '100000', '--loading-process-events-interval-bytes', '1024'];
     const server = await rig.redis(...slowly, '--rdbcompression', 'no');
     await server.call('mset', ...range(200).flatMap((index) => [`key${index}`, 'x'.repeat(1024)]));
     await server.call('save');
     await server.kill();
     const enqueued = (await rig.client(server.url, { timeout: '30s' })).enqueue('Any');
-    await server.restart();
+    const restarted = server.restart();
+    // Loading would take 20 s, and is hurried once it has turned the enqueue away.
+    const redis = new Redis(server.url, { protocol: 2, enableReadyCheck: false }).on('error', () => {});
+    onTestFinished(() => redis.disconnect());
+    await until(async () => (await redis.info('errorstats')).includes('LOADING'));
+    await redis.config('SET', 'key-load-delay', 0);
+    await restarted;
     expect((await timed(enqueued)).ms).toBeLessThan(PROMPTLY_MS);
     expect(await server.call('llen', 'queue:default')).toBe(1);
-    expect(await server.call('info', 'errorstats')).toContain('LOADING');
   });
 
   test('SCRIPT FLUSH goes unnoticed', async ({ rig, expect }) => {

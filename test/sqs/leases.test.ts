@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineJob } from 'fairturn';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { blockFor } from '../support/blocking.ts';
 import { drain } from '../support/clients.ts';
 import { gatedJob, recordingJob } from '../support/jobs.ts';
@@ -9,17 +9,35 @@ import { EMPTY, eventsOf, gate, items, openPolls, refuseEntries, setUp } from '.
 
 const VISIBILITY = 'ChangeMessageVisibilityBatch';
 
+/** Gives a function that moves time on, for the worker and for SQS. A short lease could lapse on a busy machine. */
+function clocks() {
+  let aheadMs = 0;
+  for (const clock of [performance, Date]) {
+    const now = clock.now.bind(clock);
+    const spy = vi.spyOn(clock, 'now').mockImplementation(() => now() + aheadMs);
+    onTestFinished(() => spy.mockRestore());
+  }
+  return (seconds) => void (aheadMs += seconds * 1000);
+}
+
 describe('a lease', () => {
   test('is extended through a graceful stop, while another worker polls', async () => {
     const { sqs, client, queues } = await setUp('default');
     const { job, started, finish } = gatedJob();
     await client.enqueue(job, 'long');
-    const worker = await client.work({ jobs: [job], lease: '2s', concurrency: 1 });
+    const pass = clocks();
+    const worker = await client.work({ jobs: [job], lease: '2m', concurrency: 1 });
     await expect.poll(() => started).toEqual(['long']);
-    await client.work({ jobs: [job], lease: '2s' });
+    await client.work({ jobs: [job], lease: '2m' });
 
-    const stopping = worker.stop({ timeout: '30s' });
-    await expect.poll(() => sqs.callsTo(VISIBILITY).length).toBeGreaterThanOrEqual(3);
+    const stopping = worker.stop({ timeout: '1h' });
+    for (const extensions of [1, 2, 3]) {
+      pass(63);
+      await expect
+        .poll(() => sqs.callsTo(VISIBILITY).filter(({ isOpen }) => !isOpen))
+        .toHaveLength(extensions);
+      expect(await queues.default.counts()).toEqual({ visible: 0, hidden: 1 });
+    }
     finish('long');
     expect(await stopping).toEqual({ handedBack: [], unconfirmed: [] });
     expect(started).toEqual(['long']);
@@ -32,10 +50,13 @@ describe('a lease', () => {
     sqs.intercept(VISIBILITY, (input) =>
       extension.opened.then(() => refuseEntries(input, 'ReceiptHandleIsInvalid')),
     );
-    const { job, finish } = gatedJob();
+    const { job, started, finish } = gatedJob();
     await client.enqueue(job, 'long');
-    const worker = await client.work({ jobs: [job], lease: '2s', concurrency: 1, untilEmpty: true });
+    const pass = clocks();
+    const worker = await client.work({ jobs: [job], lease: '2m', concurrency: 1, untilEmpty: true });
     const events = eventsOf(worker);
+    await expect.poll(() => started).toEqual(['long']);
+    pass(63);
     await expect.poll(() => sqs.callsTo(VISIBILITY)).toHaveLength(1);
 
     finish('long');
@@ -52,18 +73,21 @@ describe('a lease', () => {
     const extension = gate();
     const applied = [];
     sqs.intercept(VISIBILITY, async ({ Entries: [{ VisibilityTimeout }] }, next) => {
-      if (VisibilityTimeout === 3) await extension.opened;
+      if (VisibilityTimeout === 120) await extension.opened;
       applied.push(VisibilityTimeout);
       return next();
     });
-    const { job, fail } = gatedJob({ backoff: () => '1h' });
+    const { job, started, fail } = gatedJob({ backoff: () => '1h' });
     await client.enqueue(job, 'long');
-    await client.work({ jobs: [job], lease: '3s' });
+    const pass = clocks();
+    await client.work({ jobs: [job], lease: '2m' });
+    await expect.poll(() => started).toEqual(['long']);
+    pass(63);
     await expect.poll(() => sqs.callsTo(VISIBILITY)).toHaveLength(1);
 
     fail('long', new Error('no'));
     setTimeout(() => extension.open(), 100);
-    await expect.poll(() => applied).toEqual([3, 3600]);
+    await expect.poll(() => applied).toEqual([120, 3600]);
   });
 
   test('that SQS no longer honours aborts its job', async () => {

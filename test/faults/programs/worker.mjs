@@ -13,12 +13,16 @@ function blockUntil(file) {
 
 const task = defineJob({
   name: 'Task',
-  async run({ name, ms = 0, untilAborted, thenThrow, blockUntilFile, crash }, { signal, attempt }) {
+  async run(
+    { name, ms = 0, untilAborted, untilFile, thenThrow, blockUntilFile, crash },
+    { signal, attempt },
+  ) {
     note('start', { name, attempt });
     signal.addEventListener('abort', () => note('abort', { name, code: signal.reason.code }));
     if (blockUntilFile) blockUntil(blockUntilFile);
     if (untilAborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
-    await sleep(ms);
+    if (untilFile) while (!existsSync(untilFile)) await sleep(20);
+    else await sleep(ms);
     if (crash) process.kill(process.pid, 'SIGKILL');
     note('end', { name, attempt });
     if (thenThrow) throw new Error('too late');
