@@ -27,14 +27,16 @@ const spin = (job) => {
   job.log.info('spinning');
   for (;;);
 };
-const IDLE = 'console.log(JSON.stringify({ msg: "grandchild", pid: process.pid })); setTimeout(() => {}, 60_000)';
+// For a shell, since Node may take longer to start than the worker is given.
+const IDLE = 'printf "$0" $$; exec sleep 60';
+const GRANDCHILD = '{"msg":"grandchild","pid":%d}\\n';
 
 export const jobs = [
   job('Held', {}),
   job('Timed', { timeout: '400ms' }, (job) => existsSync('calm') || setTimeout(60_000, 0, { signal: job.signal })),
   job('Spin', { timeout: '500ms', retry: 3, backoff: () => '1h' }, spin),
   job('Endless', {}, spin),
-  job('Shell', { timeout: '200ms', retry: 0 }, () => spawnSync(process.execPath, ['-e', IDLE], { stdio: 'inherit' })),
+  job('Shell', { timeout: '200ms', retry: 0 }, () => spawnSync('sh', ['-c', IDLE, GRANDCHILD], { stdio: 'inherit' })),
   job('Hang', { timeout: '200ms', retry: 0 }, () => new Promise(() => {})),
   job('Grow', {}, () => leaked.push(Buffer.alloc(300 * 2 ** 20, 1))),
   job('Leak', {}, () => (leaked.push(Buffer.alloc(300 * 2 ** 20, 1)), new Promise(() => {}))),

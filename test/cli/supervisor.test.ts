@@ -111,9 +111,10 @@ test('a later failure is tried again after a longer wait each time', async () =>
       export const runMiddleware = [];`,
   });
   const supervisor = supervise('-r flaky.mjs --processes 1');
+  const [{ pid }] = await supervisor.until(/^Working on/);
   await client.job(await client.enqueue('Held')).result();
   writeFileSync(join(cwd, 'down'), '');
-  process.kill(supervisor.pids()[0], 'SIGKILL');
+  process.kill(pid, 'SIGKILL');
   expect((await supervisor.until(/Starting another/, 2)).slice(0, 2)).toMatchObject([
     { msg: expect.stringContaining('was ended by SIGKILL'), delayMs: 500 },
     { msg: expect.stringMatching(/failed to start: .*no database/), delayMs: 1000 },

@@ -123,7 +123,7 @@ test('does not spin on jobs that are held back', async () => {
   await idleThreads(1);
   const calls = async (command) =>
     Number(new RegExp(`cmdstat_${command}:calls=(\\d+)`).exec(await redis.info('commandstats'))[1]);
-  const [waits, startedMs] = [await calls('brpop'), performance.now()];
+  const [startedMs, waits] = [performance.now(), await calls('brpop')];
   // One wait may be ending as the count begins, and the next must last its two seconds.
   await expect.poll(() => calls('brpop')).toBeGreaterThanOrEqual(waits + 2);
   expect(performance.now() - startedMs).toBeGreaterThan(1500);

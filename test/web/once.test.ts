@@ -8,13 +8,17 @@ import { failJobs, items, jobsIn } from './fixture.ts';
 
 const open = useBrowser();
 
+async function stopTimers(page) {
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 60_000);
+}
+
 /** Clicks one spot twice, the second time once the page has been redrawn. The page's timers stand still in between. */
 async function doubleClick({ page }, control, isRedrawn) {
   const posts = [];
   page.on('request', (request) => request.method() === 'POST' && posts.push(request.url()));
   const { x, y, width, height } = await control.boundingBox();
   const click = () => page.mouse.click(x + width / 2, y + height / 2);
-  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 60_000);
+  await stopTimers(page);
   await click();
   await isRedrawn();
   await page.clock.runFor(200);
@@ -74,8 +78,10 @@ describe('a double click', () => {
 test('a double click selects no text, which would hold updates', async () => {
   const client = await openClient('sqlite::memory:');
   await client.enqueue('Job');
-  const { page, shows } = await open(`${await mount(client)}?page=queue&queue=default`);
+  const { page, shows } = await openWithClock(`${await mount(client)}?page=queue&queue=default`);
+  await stopTimers(page);
   await page.getByRole('button', { name: 'Pause' }).dblclick({ delay: 60 });
+  await page.clock.resume();
   await shows('Resume', '.heading .controls');
   await page.locator('body:not([data-settling])').waitFor();
   expect(await page.evaluate(() => getSelection().isCollapsed)).toBe(true);

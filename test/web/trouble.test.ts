@@ -212,8 +212,9 @@ describe('on Redis', () => {
 
   test("an error's toast goes when the store is back", async () => {
     const server = await startRedis();
+    // A page that times out is fetched again, but an enqueue would fail the test.
+    await (await openClient(server.url)).enqueue('Job');
     const client = await openClient(server.url, { timeout: '300ms' });
-    await client.enqueue('Job');
     const { page, click, shows } = await open(`${await mount(client)}?page=queue&queue=default`);
     await click('Live');
     await server.kill();
