@@ -1,5 +1,5 @@
 import { defineJob } from 'fairturn';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { drain } from '../support/clients.ts';
 import { sized } from '../support/effort.ts';
 import { eventsOf, failingJob, gatedJob, numbered, recordingJob } from '../support/jobs.ts';
@@ -60,6 +60,8 @@ forEachStore((conforms) => {
       const { job, started, finish, fail } = gatedJob({ backoff: () => 0, keep: '1h' });
       const ids = await client.enqueueMany(job, numbered('job', 3));
       const worker = await client.work({ jobs: [job] });
+      // A heartbeat would tell it of the cancels.
+      vi.spyOn(worker.engine.heartbeat, 'beat').mockResolvedValue();
       await expect.poll(() => started).toHaveLength(3);
       for (const id of ids) await client.job(id).cancel();
       const flags = [];

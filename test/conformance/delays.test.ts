@@ -27,16 +27,17 @@ forEachStore((conforms) => {
   conforms(
     'queues jobs in the order in which they fall due',
     ['sub-second delays', 'exact order'],
-    async ({ client }) => {
+    async ({ url }) => {
+      const { client, passMinutes } = await openClientWithClock(url);
       const { job, ran } = recordingJob();
-      const at = (ms) => new Date(start + ms);
-      const start = Date.now();
+      const at = (ms) => new Date(passMinutes(0) + ms);
       const together = numbered('together', 250, { at: at(450) });
       await client.enqueueMany(job, [
         { input: 'last', at: at(451) },
         ...together,
         { input: 'first', at: at(449) },
       ]);
+      passMinutes(1);
       await client.work({ jobs: [job] });
       await expect.poll(() => ran).toEqual(['first', ...together.map(({ input }) => input), 'last']);
     },

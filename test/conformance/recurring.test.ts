@@ -105,14 +105,14 @@ forEachStore((conforms) => {
       await expect.poll(async () => (await ticks.stats()).waiting).toBeGreaterThanOrEqual(4);
       for (const ticker of tickers) ticker.kill('SIGKILL');
 
-      const times = [];
-      const job = defineJob({
-        name: 'Tick',
-        queue: 'ticks',
-        run: (_, { meta }) => void times.push(Date.parse(meta.scheduledFor)),
-      });
-      await drain(client, { jobs: [job] });
-      expect(times).toEqual(times.map((_, index) => times[0] + index * 1000));
+      const jobs = await ticks.peek();
+      const times = jobs.map(({ meta }) => Date.parse(meta.scheduledFor));
+      // A tick that a stall made late stands for those that fell due meanwhile.
+      const nextTimes = jobs.map(
+        ({ enqueuedAt }, index) => times[index] + (Math.floor((enqueuedAt - times[index]) / 1000) + 1) * 1000,
+      );
+      expect(times.slice(1)).toEqual(nextTimes.slice(0, -1));
+      expect(times).toEqual([...new Set(times)]);
     },
   );
 

@@ -1,6 +1,6 @@
 import { defineJob } from 'fairturn';
 import { expect } from 'vitest';
-import { drain } from '../support/clients.ts';
+import { drain, openClientWithClock } from '../support/clients.ts';
 import { eventsOf, failingJob, gatedJob, recordingJob } from '../support/jobs.ts';
 import { expectRefusal } from '../support/refusals.ts';
 import { forEachStore } from '../support/stores.ts';
@@ -57,16 +57,16 @@ forEachStore((conforms) => {
     });
   });
 
-  conforms('moves the expiry with the job, either way', NEEDS, async ({ client }) => {
+  conforms('moves the expiry with the job, either way', NEEDS, async ({ url }) => {
+    const { client, passMinutes } = await openClientWithClock(url);
     const { job, ran } = recordingJob();
-    const later = await client.enqueue(job, 'later', { delay: '1ms', expiresIn: '1500ms' });
-    const sooner = await client.enqueue(job, 'sooner', { delay: '1h', expiresIn: '1ms', queue: 'paused' });
-    await client.queue('paused').pause({ for: '1s' });
-    await client.job(later).reschedule({ delay: '1600ms' });
+    const later = await client.enqueue(job, 'later', { delay: '1m', expiresIn: '15m' });
+    const sooner = await client.enqueue(job, 'sooner', { delay: '1h', expiresIn: '1m' });
+    await client.job(later).reschedule({ delay: '20m' });
     await client.job(sooner).reschedule({ delay: 0 });
-    const { expired } = eventsOf(await client.work({ jobs: [job], queues: ['default', 'paused'] }));
-    await expect.poll(() => ran).toEqual(['later']);
-    expect(expired).toMatchObject([{ job: { id: sooner } }]);
+    passMinutes(21);
+    const { expired } = eventsOf(await client.work({ jobs: [job] }));
+    await expect.poll(() => [ran, expired]).toMatchObject([['later'], [{ job: { id: sooner } }]]);
   });
 
   conforms(

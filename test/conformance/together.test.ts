@@ -1,12 +1,22 @@
 // Order and limits, where two features meet.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { defineJob, strictPriority } from 'fairturn';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
+import { Database } from '../../dist/store/sqlite/database.js';
 import { drain } from '../support/clients.ts';
 import { sized } from '../support/effort.ts';
 import { eventsOf, gatedJob, numbered, recordingJob, waitingInputs } from '../support/jobs.ts';
 import { forEachStore, LONG } from '../support/stores.ts';
 
 const NEEDS = ['dynamic queues', 'limits'];
+
+/** SQLite yields by the clock, so a fast machine could take every step of a re-ranking before anything else had a turn. */
+function takeATurnForEachWrite() {
+  const { write } = Database.prototype;
+  vi.spyOn(Database.prototype, 'write').mockImplementation(function (...args) {
+    return write.apply(this, args).finally(() => nextTurn());
+  });
+}
 
 forEachStore((conforms) => {
   conforms(
@@ -99,6 +109,7 @@ forEachStore((conforms) => {
         await (await open()).work({ jobs: [job], queues: ['long', 'other'], strategy: strictPriority });
         await expect.poll(() => started).toEqual(['old0']);
 
+        takeATurnForEachWrite();
         let isDone = false;
         const configuring = queue.configure(change).then(() => (isDone = true));
         await expect.poll(() => queue.settings(), { interval: 1 }).toMatchObject(change);
