@@ -12,7 +12,7 @@ const NEEDS = ['dynamic queues', 'limits'];
 
 /** SQLite yields by the clock, so a fast machine could take every step of a re-ranking before anything else had a turn. */
 function takeATurnForEachWrite() {
-  const { write } = Database.prototype;
+  const write = Reflect.get(Database.prototype, 'write');
   vi.spyOn(Database.prototype, 'write').mockImplementation(function (...args) {
     return write.apply(this, args).finally(() => nextTurn());
   });
