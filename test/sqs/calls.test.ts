@@ -56,6 +56,20 @@ test('an enqueue does not time out because its own process was blocked', async (
   expect(await queues.default.counts()).toEqual({ visible: 1, hidden: 0 });
 });
 
+test('an enqueue that was throttled is not put in doubt by a try that a block has left no time for', async () => {
+  const { sqs } = await setUp('default');
+  sqs.intercept(SEND, () => (sqs.callsTo(SEND).length === 1 ? failure('RequestThrottled') : never()));
+  const own = new SQSClient({ region: REGION, endpoint: sqs.endpoint, maxAttempts: 1 });
+  const blockAfterFailure = (next) => (call) =>
+    next(call).catch((error) => {
+      setImmediate(blockFor, 2000);
+      throw error;
+    });
+  own.middlewareStack.add(blockAfterFailure, { step: 'initialize' });
+  const client = await openClient(sqs.url, { sqs: own, timeout: '2s' });
+  await expect(client.enqueue('Job')).rejects.toMatchObject({ code: 'STORE_UNAVAILABLE', stored: 'no' });
+});
+
 describe('a burst', () => {
   test('of dead jobs is buried with at most 64 calls open', async () => {
     const { sqs, client, queues } = await setUp('default');

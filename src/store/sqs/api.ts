@@ -116,6 +116,7 @@ export class Api {
   async #persist<T>(attempt: (leftMs: number) => Promise<T>): Promise<T> {
     const { timeoutMs, tries } = this.#options;
     const endsAtMs = performance.now() + timeoutMs;
+    const hasTimeAfter = (ms: number): boolean => performance.now() + ms + SHORTEST_TRY_MS < endsAtMs;
     let inDoubt: unknown;
     for (let failures = 1; ; failures++) {
       try {
@@ -125,9 +126,10 @@ export class Api {
         // However later tries fail, this one may have gone through.
         if (error instanceof StoreError && error.maybeApplied) inDoubt = error;
         const restMs = retryDelayMs(failures);
-        const hasTime = performance.now() + restMs + SHORTEST_TRY_MS < endsAtMs;
-        if (!isTransient(error) || failures >= tries || !hasTime) throw inDoubt ?? error;
+        if (!isTransient(error) || failures >= tries || !hasTimeAfter(restMs)) throw inDoubt ?? error;
         await sleep(restMs, this.signal);
+        // A blocked event loop makes the rest longer.
+        if (!hasTimeAfter(0)) throw inDoubt ?? error;
       }
     }
   }
